@@ -1,0 +1,3 @@
+from hermes_trials.app import main
+
+main()

@@ -1,0 +1,65 @@
+"""The command line: finds the commands and turns errors into exit codes."""
+
+import importlib
+import pkgutil
+import sys
+import traceback
+from typing import Annotated, NoReturn
+
+import typer
+
+from hermes_trials import commands
+from hermes_trials.exit_codes import ExitCode
+from trials_shared.errors import InfrastructureError, InputError
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hermes-trials {version('hermes-trials')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Is it safe to roll this change to my Hermes agent out? Start with `hermes-trials demo`."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(callback=_root, no_args_is_help=True, pretty_exceptions_enable=False)
+    modules = {
+        name: importlib.import_module(f"{commands.__name__}.{name}")
+        for _, name, _ in pkgutil.iter_modules(commands.__path__)
+    }
+    for panel in commands.Panel:
+        for name, module in modules.items():
+            if module.PANEL is panel:
+                app.command(rich_help_panel=panel.value)(getattr(module, name))
+    return app
+
+
+def _fail(error: Exception, code: ExitCode) -> NoReturn:
+    from hermes_trials.terminal.text import printable
+
+    print(f"error: {printable(str(error))}", file=sys.stderr)
+    sys.exit(code)
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="hermes-trials")
+    except InputError as error:
+        _fail(error, ExitCode.BAD_INPUT)
+    except (InfrastructureError, OSError) as error:
+        _fail(error, ExitCode.ERROR)
+    except SystemExit as stop:
+        # Typer answers a closed pipe with 1, which CI would read as a regression.
+        sys.exit(ExitCode.ERROR if isinstance(stop.__context__, OSError) else stop.code)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(ExitCode.ERROR)

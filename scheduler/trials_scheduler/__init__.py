@@ -1,0 +1,1 @@
+"""The control loop, the gate, the store, the HTTP API and the reports."""

@@ -1,0 +1,35 @@
+"""The two messages of the queue: a job goes out, and its result comes back."""
+
+from trials_shared.faults import Fault
+from trials_shared.files import Digest, Tree
+from trials_shared.model import Record
+from trials_shared.outcome import Outcome
+from trials_shared.plan import Slot
+
+TRAJECTORY_ARTIFACT = "trajectory.json"
+
+
+class Job(Record):
+    attempt: str
+    """Unique over all runs."""
+    run: str
+    slot: Slot
+    plan: Digest
+    allowance: float | None = None
+    """The USD that this attempt may spend."""
+
+
+class TrialResult(Record):
+    attempt: str
+    worker: str
+    outcome: Outcome | None = None
+    """Beside a fault it is partial, and only its critical violations count."""
+    fault: Fault | None = None
+    fingerprint: str | None = None
+    """What really ran: the release and the packages around it."""
+    spent: float = 0
+    """USD at the prices we know, `grader_cost` included."""
+    grader_cost: float = 0
+    """The judge's and the simulated user's share."""
+    artifacts: Tree = {}
+    """The trajectory, the raw evidence and the files that the case collects."""

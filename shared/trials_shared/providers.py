@@ -1,0 +1,78 @@
+"""Model providers, their prices and what a call to one used."""
+
+from enum import StrEnum
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, NonNegativeFloat, PositiveInt, StringConstraints
+
+from trials_shared.model import Record, Spec
+
+
+def normalise_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must be an http:// or https:// URL")
+    if parts.username or parts.password or parts.query or parts.fragment:
+        raise ValueError("must hold no login or query; name the key's variable in api_key_env")
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
+
+
+BaseUrl = Annotated[str, AfterValidator(normalise_url)]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Api(StrEnum):
+    CHAT = "chat"
+    ANTHROPIC = "anthropic"
+    RESPONSES = "responses"
+
+
+class Usage(Record):
+    input_tokens: int = 0
+    """Every token of the prompt, the cached ones too."""
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{name: count + getattr(other, name) for name, count in self})
+
+
+class Price(Spec):
+    """USD per million tokens. Cached tokens cost as much as others unless priced apart."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cache_read: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+
+    def of(self, usage: Usage) -> float:
+        fresh = max(0, usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens)
+        read = self.input if self.cache_read is None else self.cache_read
+        write = self.input if self.cache_write is None else self.cache_write
+        return (
+            fresh * self.input
+            + usage.cache_read_tokens * read
+            + usage.cache_write_tokens * write
+            + usage.output_tokens * self.output
+        ) / 1e6
+
+
+class Provider(Spec):
+    base_url: BaseUrl
+    api_key_env: VariableName | None = None
+    """The name of the variable that holds the key, never the key."""
+    price: Price | None = None
+
+
+class Model(Provider):
+    name: str
+    provider: str = "custom"
+    """Hermes's name for the provider."""
+    api: Api = Api.CHAT
+    context_length: PositiveInt | None = None

@@ -1,0 +1,23 @@
+"""Settings, read from variables that start with `HERMES_TRIALS_`."""
+
+from pathlib import Path
+
+from platformdirs import user_cache_path
+from pydantic import Field, PositiveFloat, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="HERMES_TRIALS_", env_ignore_empty=True)
+
+    home: Path = Path(".hermes-trials")
+    cache: Path = Field(default_factory=lambda: user_cache_path("hermes-trials"))
+    server: str | None = None
+    token: SecretStr | None = None
+    redis_url: SecretStr = SecretStr("redis://localhost:6379/0")
+    database_url: SecretStr | None = None
+    base_image: str = "python:3.12-slim-bookworm"
+    build_network: str | None = None
+    lease_seconds: PositiveFloat = 30
+    provider_patience_seconds: PositiveFloat = 55
+    """How long the gateway keeps retrying a busy provider."""

@@ -1,0 +1,1 @@
+"""One attempt at a trial: sandbox, gateway, agent and checks."""
