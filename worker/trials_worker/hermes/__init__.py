@@ -1,0 +1,1 @@
+"""Everything that knows how Hermes, and each release of it, behaves."""
