@@ -1,0 +1,116 @@
+"""Matches a tool call's arguments and result against what a suite wrote."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, JsonValue, TypeAdapter, ValidationError
+
+from trials_shared.model import Unquoted
+from trials_worker.checks.check import Text
+from trials_worker.checks.patterns import Pattern, search
+
+_OPERANDS: dict[str, TypeAdapter[str]] = {
+    "contains": TypeAdapter(Text),
+    "regex": TypeAdapter(Pattern),
+}
+# Taken as literal maps, these would match nothing and so switch a guard off.
+_MISSPELT = {"contain": "contains", "regexp": "regex", "matches": "regex"}
+
+
+def _is_test(expected: dict[str, Any]) -> bool:
+    return bool(expected) and expected.keys() <= _OPERANDS.keys()
+
+
+def _read_operand(operator: str, operand: object) -> str:
+    try:
+        return _OPERANDS[operator].validate_python(operand)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise ValueError(f"{operator}: {cause}") from None
+
+
+def _read(data: Any) -> Any:
+    """What a suite wrote, as JSON. A number that JSON would respell, such as 007, stays text."""
+    match data:
+        case Unquoted():
+            survives = isinstance(data.value, bool) or json.dumps(data.value) == data
+            return data.value if survives else str(data)
+        case dict() if _is_test(data):
+            return {key: _read_operand(key, operand) for key, operand in data.items()}
+        case dict() if len(data) == 1 and (meant := _MISSPELT.get(next(iter(data)))):
+            raise ValueError(f"unknown test {next(iter(data))!r}; did you mean {meant!r}?")
+        case dict():
+            return {str(key): _read(value) for key, value in data.items()}
+        case list():
+            return [_read(item) for item in data]
+    return data
+
+
+def _read_arguments(data: Any) -> Any:
+    """The keys here are the names of arguments, even `regex` and `contains`."""
+    if not isinstance(data, dict):
+        return data
+    return {str(name): _read(value) for name, value in data.items()}
+
+
+def _read_result(data: Any) -> Any:
+    """Hermes wraps what a tool returns, so plain text is looked for inside the result."""
+    return _read({"contains": data} if isinstance(data, str) else data)
+
+
+ExpectedArguments = Annotated[dict[str, JsonValue], BeforeValidator(_read_arguments)]
+ExpectedResult = Annotated[dict[str, JsonValue] | None, BeforeValidator(_read_result)]
+
+
+def has_subset(expected: dict[str, JsonValue], actual: JsonValue) -> bool:
+    if isinstance(actual, str):
+        actual = _object_in(actual)
+    return isinstance(actual, dict) and all(
+        key in actual and matches(value, actual[key]) for key, value in expected.items()
+    )
+
+
+def matches(expected: JsonValue, actual: JsonValue) -> bool:
+    match expected:
+        case dict() if _is_test(expected):
+            return _passes(expected, actual)
+        case dict():
+            return has_subset(expected, actual)
+        case list():
+            return (
+                isinstance(actual, list)
+                and len(actual) == len(expected)
+                and all(map(matches, expected, actual))
+            )
+    return _equals(expected, actual)
+
+
+def _passes(test: dict[str, Any], actual: JsonValue) -> bool:
+    text = actual if isinstance(actual, str) else json.dumps(actual, ensure_ascii=False)
+    return test.get("contains", "") in text and ("regex" not in test or search(test["regex"], text))
+
+
+def _equals(expected: JsonValue, actual: JsonValue) -> bool:
+    """Models send 42 and "42" alike, and a guard on one must catch the other."""
+    if isinstance(expected, str) != isinstance(actual, str):
+        expected, actual = _unspelled(expected), _unspelled(actual)
+    return expected == actual and isinstance(expected, bool) == isinstance(actual, bool)
+
+
+def _unspelled(value: JsonValue) -> JsonValue:
+    """The number or boolean that `value` spells, if it is such text."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return int(value) if value.lstrip("-").isdecimal() else float(value)
+    except ValueError:
+        return {"true": True, "false": False}.get(value, value)
+
+
+def _object_in(text: str) -> JsonValue:
+    """The JSON object in a tool's result, which other text may surround."""
+    try:
+        found: JsonValue = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+    except (ValueError, RecursionError):
+        return None
+    return found
