@@ -37,6 +37,8 @@ class Rules(Spec):
     budgets: Budgets = Budgets()
     min_trials: int = Field(0, ge=0)
     keep_going: bool = False
+    false_block_rate: float = Field(0.05, gt=0, lt=1)
+    """The most often that the statistics may block an unchanged agent."""
 
 
 class Caps(Spec):

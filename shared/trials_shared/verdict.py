@@ -5,6 +5,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from trials_shared.model import Record
+from trials_shared.outcome import Ending, Signals
 from trials_shared.plan import Arm
 from trials_shared.rules import Level
 
@@ -35,6 +36,17 @@ class CaseStatus(StrEnum):
     FAILING_IN_BOTH = "failing_in_both"
 
 
+class Measure(StrEnum):
+    LATENCY = "latency"
+    """Seconds."""
+    TOKENS = "tokens"
+    CACHE_HIT_RATE = "cache_hit_rate"
+    COST = "cost"
+    """USD."""
+    RETRIES = "retries"
+    TOOL_ERRORS = "tool_errors"
+
+
 class Finding(Record):
     """A reason for a verdict other than pass."""
 
@@ -57,8 +69,18 @@ class Tally(Record):
     trials: int = 0
 
 
+class Interval(Record):
+    """At 95% confidence."""
+
+    low: float
+    high: float
+
+
 class Failure(Record):
-    """Failed trials of one case and arm that share a reason."""
+    """Trials of one case and arm that failed the same check, or were cut short the same way.
+
+    `reason` and `tool_error` are those of the `example`.
+    """
 
     arm: Arm
     count: int
@@ -68,6 +90,7 @@ class Failure(Record):
     tool_error: str | None = None
     example: int
     """The number of one such trial."""
+    ending: Ending = Ending.COMPLETED
 
 
 class CaseResult(Record):
@@ -79,7 +102,82 @@ class CaseResult(Record):
     drop: float | None = None
     """Baseline minus candidate pass rate, as observed."""
     drop_upper_bound: float | None = None
+    """At 95% confidence. None for a deterministic case and for one version alone."""
     failures: list[Failure] = []
+    """The candidate's first, and the commonest first."""
+    pass_rates: dict[Arm, Interval] = {}
+    """Wilson intervals. They describe; unlike the bounds they do not allow for early stopping."""
+    floor: float | None = None
+    deterministic: bool = False
+    lost: int = 0
+    """Trials lost to infrastructure for good."""
+
+
+class SuiteResult(Record):
+    """The mean over the cases that are not deterministic, from whole rounds."""
+
+    status: CaseStatus
+    cases: int
+    rounds: int
+    drop: float | None = None
+    drop_upper_bound: float = 1
+    margin: float | None = None
+
+
+class Slice(Record):
+    """The cases that share a tag."""
+
+    tag: str
+    status: CaseStatus
+    cases: list[str]
+    regressed: list[str] = []
+    baseline: Tally | None = None
+    candidate: Tally
+    drop: float | None = None
+    """The mean of the cases' drops."""
+
+
+class CriticalCheck(Record):
+    case: str
+    check: str
+    exercised: int
+    """Candidate trials that completed their turn under this check."""
+    violations: dict[Arm, int]
+
+
+class Distribution(Record):
+    count: int
+    mean: float
+    min: float
+    p25: float
+    median: float
+    p75: float
+    p95: float
+    max: float
+
+
+class ArmResult(Record):
+    tally: Tally
+    lost: int = 0
+    pass_k: dict[int, float] = {}
+    """For each k, the chance that a case passes k times in a row."""
+    distributions: dict[Measure, Distribution] = {}
+    """Over all trials, failures included. A measure that is unknown is left out."""
+    endings: dict[Ending, int] = {}
+    signals: Signals = Signals()
+    """Summed over all trials."""
+    passed_with_tool_errors: int = 0
+
+
+class Ratio(Record):
+    """Candidate ÷ baseline, of the means over whole rounds."""
+
+    measure: Measure
+    value: float
+    limits: Interval | None = None
+    """None with fewer than two rounds."""
+    budget: float | None = None
+    over_budget: bool = False
 
 
 class Totals(Record):
@@ -105,6 +203,14 @@ class Assessment(Record):
     findings: list[Finding] = []
     warnings: list[str] = []
     cases: list[CaseResult] = []
+    case_margin: float | None = None
+    """None for one version alone."""
+    overall: SuiteResult | None = None
+    """None for one version alone, and when every case is deterministic."""
+    slices: list[Slice] = []
+    critical_checks: list[CriticalCheck] = []
+    arms: dict[Arm, ArmResult] = {}
+    ratios: list[Ratio] = []
 
 
 class RunResult(Assessment):

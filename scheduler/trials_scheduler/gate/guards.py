@@ -1,0 +1,105 @@
+"""The rules that watch single checks: `critical`, `fixed`, and names that nothing offers."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from trials_shared.outcome import CheckResult, CheckState, Ending, Outcome
+from trials_shared.plan import Arm, Plan, Slot
+from trials_shared.suite import CheckSpec, Severity
+
+FIXED_PROOF = 5
+"""The baseline's first trials, in all of which a `fixed` check must hold before it may block."""
+
+
+class Guard:
+    """One `critical` or `fixed` check of one case."""
+
+    def __init__(self, check: CheckSpec, *, alone: bool) -> None:
+        self.check = check
+        self.violations: Counter[Arm] = Counter()
+        self.exercised = 0
+        self._proof_missing = 0 if alone else FIXED_PROOF
+        self._example: tuple[int, str] | None = None
+
+    @property
+    def critical(self) -> bool:
+        return self.check.severity is Severity.CRITICAL
+
+    @property
+    def blocks(self) -> bool:
+        return self._example is not None and (self.critical or not self._proof_missing)
+
+    @property
+    def reason(self) -> str:
+        """Why the candidate's earliest violation was one."""
+        return self._example[1] if self._example else ""
+
+    def record(self, slot: Slot, ending: Ending, result: CheckResult) -> None:
+        self.note_violation(slot, result)
+        if slot.arm is Arm.CANDIDATE:
+            self.exercised += ending is Ending.COMPLETED
+        elif slot.number < FIXED_PROOF and result.state is CheckState.HELD:
+            self._proof_missing -= 1
+
+    def note_violation(self, slot: Slot, result: CheckResult) -> None:
+        if result.state is not CheckState.VIOLATED:
+            return
+        self.violations[slot.arm] += 1
+        if slot.arm is Arm.CANDIDATE:
+            example = (slot.number, result.reason)
+            self._example = min(self._example or example, example)
+
+
+@dataclass
+class _Sightings:
+    awaited: set[tuple[str, Arm]] = field(default_factory=set)
+    critical: bool = False
+    offered: bool = False
+    missing_name: str | None = None
+
+
+@dataclass(frozen=True)
+class IdleCheck:
+    """A negative check that cannot fail, because nothing offers the tool or skill it names."""
+
+    label: str
+    name: str
+    critical: bool
+
+
+class Offers:
+    """Finds idle checks. One case that offers the name shows that it is no typo."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._checks: dict[str, _Sightings] = {}
+        self._certainly_idle: set[str] = set()
+        for case in plan.suite.cases:
+            for check in case.checks:
+                seen = self._checks.setdefault(check.label, _Sightings())
+                seen.awaited.update((case.id, arm) for arm in plan.arms)
+                seen.critical |= check.severity is Severity.CRITICAL
+
+    @property
+    def critical_is_idle(self) -> bool:
+        """Whether some critical check was seen to be idle on every arm of each of its cases."""
+        return bool(self._certainly_idle)
+
+    def record(self, slot: Slot, checks: list[CheckSpec], outcome: Outcome) -> None:
+        if outcome.ending is not Ending.COMPLETED:
+            return  # A turn that was cut short may not have shown what it offers.
+        for check, result in zip(checks, outcome.checks, strict=False):
+            seen = self._checks[check.label]
+            seen.awaited.discard((slot.case, slot.arm))
+            seen.offered |= result.unoffered is None
+            seen.missing_name = seen.missing_name or result.unoffered
+            if seen.offered:
+                self._certainly_idle.discard(check.label)
+            elif seen.critical and not seen.awaited:
+                self._certainly_idle.add(check.label)
+
+    def idle(self) -> list[IdleCheck]:
+        return [
+            IdleCheck(label, seen.missing_name, seen.critical)
+            for label, seen in self._checks.items()
+            if seen.missing_name and not seen.offered
+        ]

@@ -1,0 +1,1 @@
+"""What the gate says, in sentences that need no knowledge of statistics."""
