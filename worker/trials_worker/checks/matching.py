@@ -59,7 +59,10 @@ def _read_result(data: Any) -> Any:
 
 
 ExpectedArguments = Annotated[dict[str, JsonValue], BeforeValidator(_read_arguments)]
-ExpectedResult = Annotated[dict[str, JsonValue] | None, BeforeValidator(_read_result)]
+ExpectedResult = Annotated[
+    dict[str, JsonValue] | None,
+    BeforeValidator(_read_result, json_schema_input_type=str | dict[str, JsonValue]),
+]
 
 
 def has_subset(expected: dict[str, JsonValue], actual: JsonValue) -> bool:
