@@ -1,8 +1,11 @@
 """Content-addressed storage for plans, input files and evidence."""
 
 import hashlib
+import os
 import re
 import tempfile
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -51,14 +54,33 @@ class BlobFolder:
     def put(self, content: bytes) -> str:
         digest = digest_of(content)
         path = self.path(digest)
-        if path.exists():
-            path.touch()  # A fresh time keeps `prune` off a blob that is about to be referred to.
+        if not self.missing([digest]):
             return digest
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
             draft.write(content)
         Path(draft.name).replace(path)
         return digest
+
+    def missing(self, digests: Iterable[str]) -> list[str]:
+        """Those that are not here. The others get a fresh time, which keeps `sweep` off them."""
+        absent = []
+        for digest in digests:
+            try:
+                os.utime(self.path(digest))
+            except FileNotFoundError:
+                absent.append(digest)
+        return absent
+
+    def sweep(self, keep: Container[str], before: float) -> int:
+        """Remove what is not to be kept and was last put before then. Returns the bytes freed."""
+        freed = 0
+        for path in self.root.glob("*/*"):
+            with suppress(FileNotFoundError):
+                if path.name not in keep and (status := path.stat()).st_mtime < before:
+                    path.unlink()
+                    freed += status.st_size
+        return freed
 
 
 class MemoryBlobs:

@@ -54,6 +54,11 @@ REMEDIES = {
 }
 
 
+def is_infrastructure(kind: str) -> bool:
+    """False for an attempt that we stopped ourselves."""
+    return REMEDIES[FaultKind(kind)] is not Remedy.LEAVE_OPEN
+
+
 class Fault(Record):
     kind: FaultKind
     message: str

@@ -16,6 +16,8 @@ class RunState(StrEnum):
     RUNNING = "running"
     FINISHED = "finished"
     CANCELLED = "cancelled"
+    INTERRUPTED = "interrupted"
+    """A local run whose process has gone. `resume` goes on with it."""
 
 
 class CaseProgress(Record):
@@ -57,7 +59,8 @@ class Runs(Protocol):
     def submit(self, plan: Plan, caps: Caps, key: str | None = None) -> str:
         """Start a run whose files are in `blobs`. The same `key` gives the same run again."""
 
-    def resume(self, run: str, max_trials: int | None, max_cost: float | None) -> None: ...
+    def resume(self, run: str, max_trials: int | None, max_cost: float | None) -> None:
+        """Reopen a run, with the caps that are given. A pass, a block or a hold stays as it is."""
 
     def cancel(self, run: str) -> None: ...
 

@@ -21,3 +21,5 @@ class Settings(BaseSettings):
     lease_seconds: PositiveFloat = 30
     provider_patience_seconds: PositiveFloat = 55
     """How long the gateway keeps retrying a busy provider."""
+    worker_wait_seconds: PositiveFloat = 120
+    """How long a run waits for a worker that can serve it before it ends in `error`."""

@@ -1,0 +1,1 @@
+"""The control loop and the decisions that it takes."""

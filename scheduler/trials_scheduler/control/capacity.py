@@ -1,0 +1,33 @@
+"""The free slots of the fleet during one step of the loop."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+
+from trials_shared.offer import Offer
+
+
+class Capacity:
+    def __init__(self, offers: Iterable[Offer], provider_limits: Mapping[str, int]) -> None:
+        self._slots = {offer.worker: offer.slots for offer in offers}
+        self._free = Counter(self._slots)
+        self._provider_room = dict(provider_limits)
+
+    def take(self, worker: str, providers: Collection[str]) -> None:
+        self._free[worker] -= 1
+        for url in self._provider_room.keys() & providers:
+            self._provider_room[url] -= 1
+
+    def slots(self, workers: Iterable[str]) -> int:
+        return sum(self._slots[worker] for worker in workers)
+
+    def idle(self, workers: Iterable[str], providers: Collection[str]) -> int:
+        """How many more trials that call these providers these workers could take."""
+        free = sum(max(0, self._free[worker]) for worker in workers)
+        rooms = [room for url, room in self._provider_room.items() if url in providers]
+        return max(0, min([free, *rooms]))
+
+    def choose(self, workers: Collection[str], providers: Collection[str]) -> str | None:
+        """The least loaded of these workers, if one of them could take such a trial."""
+        if not self.idle(workers, providers):
+            return None
+        return max(workers, key=lambda worker: self._free[worker] / max(1, self._slots[worker]))

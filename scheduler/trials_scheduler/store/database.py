@@ -1,0 +1,104 @@
+"""Opens SQLite or PostgreSQL and brings its schema up to date."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from sqlite3 import Connection as SqliteConnection
+
+import sqlalchemy as sa
+from filelock import FileLock
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from trials_scheduler.store.tables import SCHEMA_REVISION
+from trials_shared.errors import InfrastructureError, InputError
+
+_MIGRATION_LOCK = 0x7472_6961_6C01
+
+
+class DatabaseError(InfrastructureError):
+    pass
+
+
+@contextmanager
+def explained(engine: sa.Engine) -> Iterator[None]:
+    """Turns the driver's errors into one that names the database and holds no statement."""
+    try:
+        yield
+    except DBAPIError as error:
+        cause = str(error.orig).strip().partition("\n")[0]
+        raise DatabaseError(f"the database {engine.url.set(query={})} failed: {cause}") from error
+
+
+def open_database(home: Path, url: str | None = None) -> sa.Engine:
+    """The database at `url`, or else the one in `home`."""
+    default = sa.URL.create("sqlite", database=str(home.absolute() / "trials.db"))
+    engine = _engine(_parse(url) if url else default)
+    with explained(engine):
+        with engine.connect() as connection:
+            current = _revision(connection) == SCHEMA_REVISION
+        if not current:
+            migrate(engine)
+    return engine
+
+
+def _parse(url: str) -> sa.URL:
+    try:
+        parsed = sa.make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = sa.URL.create("unknown")
+    if parsed.get_backend_name() in ("postgres", "postgresql"):
+        return parsed.set(drivername="postgresql+psycopg")
+    if parsed.drivername == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return parsed
+    raise InputError(
+        "HERMES_TRIALS_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE"
+    )
+
+
+def _engine(url: sa.URL) -> sa.Engine:
+    if url.drivername != "sqlite":
+        return sa.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5})
+    Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+    engine = sa.create_engine(url, connect_args={"timeout": 30})
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: SqliteConnection, _: object) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA synchronous = NORMAL")
+
+    return engine
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    revision: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return revision
+
+
+def migrate(engine: sa.Engine, revision: str = "head") -> None:
+    # Imported late, as most commands find the schema current.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", "trials_scheduler.store:migrations")
+    with _exclusively(engine) as connection:
+        if (_revision(connection) or "") > SCHEMA_REVISION:
+            raise InputError(f"a later hermes-trials wrote {engine.url}; upgrade to use it")
+        config.attributes["connection"] = connection
+        command.upgrade(config, revision)
+
+
+@contextmanager
+def _exclusively(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """A transaction that covers schema changes and that no other process is in."""
+    if engine.name == "sqlite":
+        with FileLock(f"{engine.url.database}.migration.lock"), engine.begin() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+    else:
+        with engine.begin() as connection:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            yield connection

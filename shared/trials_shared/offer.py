@@ -1,0 +1,71 @@
+"""What a worker offers. The scheduler routes by it, and the worker refuses by it."""
+
+import re
+from collections.abc import Iterator
+
+from pydantic import ByteSize
+
+from trials_shared.model import Record
+from trials_shared.plan import Arm, Plan
+from trials_shared.version import GitSource, ModelMode, Version
+
+PROTOCOL = 1
+"""Raised when clients, servers and workers of two releases can no longer work together."""
+
+
+class Permissions(Record):
+    """What a worker's operator allows."""
+
+    providers: list[str] = []
+    network: bool = False
+    variables: list[str] = []
+    build: bool = False
+    max_memory: ByteSize = ByteSize(4 * 2**30)
+    max_processes: int = 1024
+    max_timeout: float = 3600
+
+    def lacks(self, plan: Plan, arm: Arm) -> Iterator[str]:
+        """The options of `worker` that this arm needs and that were not given."""
+        version = plan.arms[arm]
+        sandbox = version.sandbox
+        for url in dict.fromkeys(provider.base_url for provider in plan.providers(arm)):
+            if url not in self.providers:
+                yield f"--provider {url}"
+        if (sandbox.network or version.model is ModelMode.DIRECT) and not self.network:
+            yield "--allow-network"
+        yield from (
+            f"--allow-env {name}" for name in sandbox.pass_env if name not in self.variables
+        )
+        if _builds_chosen_code(version) and not self.build:
+            yield "--allow-build"
+        if sandbox.memory > self.max_memory:
+            yield f"--max-memory {sandbox.memory.human_readable()}"
+        if sandbox.processes > self.max_processes:
+            yield f"--max-processes {sandbox.processes}"
+        if (timeout := max(case.timeout for case in plan.suite.cases)) > self.max_timeout:
+            yield f"--max-timeout {timeout:g}"
+
+
+def _builds_chosen_code(version: Version) -> bool:
+    if isinstance(version.hermes, str) and not re.fullmatch(r"\d[\w.!+]*", version.hermes):
+        return True  # An installer would read more than a release number into it.
+    return isinstance(version.hermes, GitSource) or bool(version.packages)
+
+
+class Offer(Record):
+    worker: str
+    slots: int
+    permissions: Permissions | None
+    """None on the user's own machine, where all is allowed."""
+    release: str = ""
+    protocol: int = PROTOCOL
+    draining: bool = False
+    """It finishes the trials that it has and takes no more."""
+
+    def refusal(self, plan: Plan, arm: Arm) -> str | None:
+        """Why this worker will not run this arm, if it will not."""
+        if self.protocol != PROTOCOL:
+            return f"it runs hermes-trials {self.release}, which does not match the server"
+        if self.permissions and (options := list(self.permissions.lacks(plan, arm))):
+            return f"it was started without {', '.join(options)}"
+        return None
