@@ -57,7 +57,9 @@ class Version(Spec):
     files: Tree = {}
     """The files of `command`."""
     profile: Tree = {}
-    """The Hermes home, without its secrets, its volatile files and `config.yaml`."""
+    """The Hermes home, without secrets, volatile files, `config.yaml` and `cron/jobs.json`."""
+    cron_jobs: dict[str, JsonObject] = {}
+    """The jobs of the profile's `cron/jobs.json` by name, without the state of their runs."""
     profile_config: JsonObject = {}
     """The profile's `config.yaml`, without its secrets."""
     overlay: JsonObject = {}

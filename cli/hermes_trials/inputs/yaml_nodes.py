@@ -1,0 +1,152 @@
+"""YAML 1.2 as nodes. They are built from the parser's events, so a limit stops it at once."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
+
+from hermes_trials.inputs import limits
+from hermes_trials.inputs.disk import read_text
+from hermes_trials.inputs.nodes import Node, Place, too_deep, unquoted
+
+_NULL = re.compile(r"|~|null|Null|NULL")
+_BOOLEAN = re.compile(r"true|True|TRUE|false|False|FALSE")
+_INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
+_BASED_INTEGER = re.compile(r"0o[0-7]{1,100}|0x[0-9a-fA-F]{1,100}")
+_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]{1,100}(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?")
+_STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)")
+
+_HINTS = {
+    "mapping values are not allowed": "put text that holds ': ' in quotes",
+    "'\\t'": "indent with spaces, not tabs",
+    "unknown escape character": "put text with backslashes in single quotes",
+    "cannot start any token": "put the text in quotes",
+}
+
+
+def read_yaml(path: Path) -> Node:
+    return parse_yaml(read_text(path), Place.of(path))
+
+
+def parse_yaml(text: str, place: Place, *, numbered: bool = True) -> Node:
+    def on(line: int) -> Place:
+        return place.on(line + 1) if numbered else place
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            stream = YAML(typ="safe", pure=True).parse(text)
+            return _Builder(stream, place, numbered).document()
+    except MarkedYAMLError as error:
+        raise on(error.problem_mark.line).error(syntax_cause(error)) from None
+    except ReaderError as error:
+        cause = f"YAML does not allow the control character U+{error.character:04X}; remove it"
+        raise on(text.count("\n", 0, error.position)).error(cause) from None
+    except (YAMLError, ValueError, OverflowError, AssertionError):
+        # The scanner lets these out for an escape past U+10FFFF and an unknown %YAML version.
+        raise place.error("this is not valid YAML 1.2") from None
+
+
+def syntax_cause(error: Any) -> str:
+    """Either parser's words, without its excerpt of the line, which may hold a secret."""
+    cause = f"not valid YAML: {error.problem}"
+    if error.context and error.context_mark and error.context_mark.line != error.problem_mark.line:
+        cause += f" ({error.context} from line {error.context_mark.line + 1})"
+    return "; ".join([cause, *[hint for sign, hint in _HINTS.items() if sign in cause][:1]])
+
+
+class _Builder:
+    def __init__(self, stream: Iterator[events.Event], place: Place, numbered: bool) -> None:
+        self._stream = stream
+        self._place = place
+        self._numbered = numbered
+        self._anchors: dict[str, Node] = {}
+
+    def document(self) -> Node:
+        roots: list[Node] = []
+        for event in self._stream:
+            if isinstance(event, events.NodeEvent):
+                root = self._node(event, 1)
+                roots += [] if root.value is None else [root]
+            if len(roots) > 1:
+                raise roots[1].place.error("a second YAML document starts here; keep one to a file")
+        return (
+            roots[0] if roots else Node(None, self._place.on(1) if self._numbered else self._place)
+        )
+
+    def _node(self, event: events.NodeEvent, depth: int) -> Node:
+        place = self._place.on(event.start_mark.line + 1) if self._numbered else self._place
+        if depth > limits.MAX_DEPTH:
+            raise too_deep(place)
+        if isinstance(event, events.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise place.error("this alias has no anchor above it; put text with * in quotes")
+            return self._anchors[event.anchor]
+        tag = getattr(event, "tag", None)
+        if tag and not _STANDARD_TAG.fullmatch(tag):
+            raise place.error("YAML tags are not supported; put text that starts with ! in quotes")
+        if isinstance(event, events.ScalarEvent):
+            is_text = tag.endswith(("!", ":str")) if tag else event.style is not None
+            node = Node(
+                whole_characters(event.value, place) if is_text else _plain(event.value), place
+            )
+        elif isinstance(event, events.SequenceStartEvent):
+            node = Node(list(self._children(depth)), place)
+        else:
+            node = Node(self._mapping(depth), place)
+        node.extent.check(place)
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _children(self, depth: int) -> Iterator[Node]:
+        while isinstance(event := next(self._stream), events.NodeEvent):
+            yield self._node(event, depth + 1)
+
+    def _mapping(self, depth: int) -> dict[str, Node]:
+        merged: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        children = self._children(depth)
+        for key, value in zip(children, children, strict=True):
+            if not isinstance(key.value, str):
+                raise key.place.error("a key must be text; put text that starts with { in quotes")
+            if key.value == "<<":
+                merged = _merged(value, key.place) | merged
+            elif key.value in own:
+                first = own[key.value].place.line
+                raise key.place.error(f"the key {key.value!r} is already set on line {first or 1}")
+            else:
+                own[str(key.value)] = replace(value, place=key.place)
+        return merged | own
+
+
+def _merged(node: Node, place: Place) -> dict[str, Node]:
+    sources = node.items or [node]
+    if not all(isinstance(source.value, dict) for source in sources):
+        raise place.error("<< takes a map or a list of maps")
+    return {key: value for source in reversed(sources) for key, value in source.entries.items()}
+
+
+def _plain(text: str) -> str | None:
+    if _NULL.fullmatch(text):
+        return None
+    if _BOOLEAN.fullmatch(text):
+        return unquoted(text, text.lower() == "true")
+    if _INTEGER.fullmatch(text):
+        return unquoted(text, int(text))
+    if _BASED_INTEGER.fullmatch(text):
+        return unquoted(text, int(text, 0))
+    return unquoted(text, float(text)) if _FLOAT.fullmatch(text) else text
+
+
+def whole_characters(text: str, place: Place) -> str:
+    """`text` with escaped surrogate pairs joined, as JSON means them."""
+    try:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        raise place.error("a \\u escape here is half of a character; complete it") from None

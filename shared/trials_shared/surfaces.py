@@ -1,0 +1,195 @@
+"""Takes a version apart by surface, and puts parts together again."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from trials_shared.files import Tree
+from trials_shared.providers import Model
+from trials_shared.version import GitSource, ImageSource, ModelMode, SandboxSpec, Version, merge
+
+MODEL_KEYS = ("default", "provider", "base_url", "api_key", "api_mode")
+"""The keys of a config's `model` block that are written from `Version.model`."""
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Part:
+    """A field of a version, or one entry in a field."""
+
+    field: str
+    keys: tuple[str, ...]
+    value: Any
+    meaning: Any
+    """`value` without what cannot alter behaviour, such as a price."""
+    words: str | None = None
+    """The value in a few words; None where only a hash can stand for it."""
+    masked: bool = False
+    """The harness sets something else in its place."""
+    counts: bool = True
+    """False where another part already says the same."""
+
+    @property
+    def address(self) -> str:
+        """Where the agent meets it: the two layers of config are one file."""
+        return json.dumps([self.field.replace("profile_config", "config"), *self.keys])
+
+    def repeats(self, overlay: Mapping[str, Any]) -> bool:
+        return self.field.endswith("config") and _lookup(overlay, self.keys) == self.value
+
+
+def surfaces_of(version: Version) -> dict[str, list[Part]]:
+    surfaces: dict[str, list[Part]] = defaultdict(list)
+    for split in (_program, _model, _settings, _profile, _config):
+        for surface, part in split(version):
+            surfaces[surface].append(part)
+    return dict(sorted(surfaces.items()))
+
+
+def assemble(named_like: Version, parts: Iterable[Part]) -> Version:
+    """A version of these parts. In the config a later part displaces one in its way."""
+    fields: dict[str, Any] = {"name": named_like.name, "labels": named_like.labels, "skills": []}
+    for part in parts:
+        if part.field == "skills":
+            fields["skills"].append(part.value)
+            continue
+        if part.field == "profile_config":
+            _clear(fields.get("config", {}), part.keys)
+        *path, last = (part.field, *part.keys)
+        holder = fields
+        for key in path:
+            if not isinstance(holder.get(key), dict):
+                holder[key] = {}
+            holder = holder[key]
+        holder[last] = part.value
+    order = named_like.skills
+    fields["skills"].sort(key=lambda name: order.index(name) if name in order else len(order))
+    return Version(**fields)
+
+
+def _whole(version: Version, field: str, words: str | None, meaning: Any = _ABSENT) -> Part:
+    value = getattr(version, field)
+    return Part(field, (), value, value if meaning is _ABSENT else meaning, words)
+
+
+def _program(version: Version) -> Iterator[tuple[str, Part]]:
+    surface = "command" if version.command else "hermes"
+    match version.hermes:
+        case GitSource(git=url, ref=ref, commit=commit):
+            words = f"git {ref}" + (f" at {commit[:8]}" if commit and commit != ref else "")
+            yield surface, _whole(version, "hermes", words, [url, commit or ref])
+        case ImageSource(image=words) | str(words):
+            yield surface, _whole(version, "hermes", words)
+    if version.command:
+        yield surface, _whole(version, "command", " ".join(version.command))
+    if version.image:
+        yield surface, _whole(version, "image", f"in {version.image}")
+    if version.packages:
+        yield surface, _whole(version, "packages", f"with {', '.join(version.packages)}")
+    if version.overlay:
+        yield surface, _whole(version, "overlay", "")
+    for path, file in version.files.items():
+        yield surface, Part("files", (path,), file, file, "")
+
+
+def _model(version: Version) -> Iterator[tuple[str, Part]]:
+    model = version.model
+    if isinstance(model, Model):
+        yield "model", _whole(version, "model", model.name, model.model_dump(exclude={"price"}))
+    else:
+        yield "model", _whole(version, "model", model.value)
+    if version.providers:
+        meaning = [provider.model_dump(exclude={"price"}) for provider in version.providers]
+        yield "model", _whole(version, "providers", "", meaning)
+
+
+def _settings(version: Version) -> Iterator[tuple[str, Part]]:
+    if version.toolsets is not None:
+        names = sorted(set(version.toolsets))
+        yield "toolsets", _whole(version, "toolsets", ",".join(names) or "none", names)
+    yield "approvals", _whole(version, "approvals", version.approvals.value)
+    yield "sandbox", _whole(version, "sandbox", _sandbox_words(version.sandbox))
+    for name in version.skills:
+        yield f"skill:{PurePosixPath(name).name}", Part("skills", (name,), name, name, "preloaded")
+    for name, tools in version.mcp_schemas.items():
+        yield f"mcp:{name}", Part("mcp_schemas", (name,), tools, tools)
+    for name, job in version.cron_jobs.items():
+        meaning = {key: value for key, value in job.items() if key not in ("id", "created_at")}
+        yield f"cron:{name}", Part("cron_jobs", (name,), job, meaning)
+
+
+def _sandbox_words(sandbox: SandboxSpec) -> str:
+    given = sandbox.model_dump(exclude_defaults=True)
+    if "memory" in given:
+        given["memory"] = sandbox.memory.human_readable()
+    return " ".join(f"{key}={_text(value)}" for key, value in given.items()) or "default"
+
+
+def _profile(version: Version) -> Iterator[tuple[str, Part]]:
+    for path, file in version.profile.items():
+        yield _surface_of_file(path, version.profile), Part("profile", (path,), file, file)
+
+
+def _surface_of_file(path: str, profile: Tree) -> str:
+    def owner(manifest_name: str) -> str | None:
+        folders = PurePosixPath(path).parents
+        return next((it.name for it in folders if f"{it}/{manifest_name}" in profile), None)
+
+    match path.split("/"):
+        case ["SOUL.md"]:
+            return "soul"
+        case ["memories", _, *_]:
+            return "memory"
+        case ["skills", _, *_] if skill := owner("SKILL.md"):
+            return f"skill:{skill}"
+        case ["plugins", folder, _, *_]:
+            return f"plugin:{owner('plugin.yaml') or folder}"
+    return f"profile:{path}"
+
+
+def _config(version: Version) -> Iterator[tuple[str, Part]]:
+    effective = version.effective_config
+    for keys, value in _leaves(merge(version.profile_config, version.config)):
+        field = "profile_config" if _lookup(version.config, keys) is _ABSENT else "config"
+        part = Part(field, keys, value, value, _text(value), _lookup(effective, keys) != value)
+        match keys:
+            case ("model", key) if key in MODEL_KEYS:
+                words = part.words if key == "default" else ""
+                masked = version.model is ModelMode.SCRIPTED
+                counts = not isinstance(version.model, Model)
+                yield "model", replace(part, words=words, masked=masked, counts=counts)
+            case ("mcp_servers", name, *_):
+                yield f"mcp:{name}", replace(part, words=None)
+            case _:
+                yield f"config:{'.'.join(keys)}", part
+
+
+def _leaves(config: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in config.items():
+        if isinstance(value, dict):
+            yield from (((key, *keys), leaf) for keys, leaf in _leaves(value))
+        else:
+            yield (key,), value
+
+
+def _lookup(config: Any, keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        config = config.get(key, _ABSENT) if isinstance(config, Mapping) else _ABSENT
+    return config
+
+
+def _clear(config: dict[str, Any], keys: tuple[str, ...]) -> None:
+    """Remove what would hide a key of the layer below."""
+    first, rest = keys[0], keys[1:]
+    if rest and isinstance(config.get(first), dict):
+        _clear(config[first], rest)
+    else:
+        config.pop(first, None)
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,98 @@
+"""The layout of a Hermes home: what shapes the agent, what is secret and what comes and goes."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from typing import Any
+
+CONFIG = "config.yaml"
+CRON_JOBS = "cron/jobs.json"
+DOTENV = ".env"
+LOGINS = "auth.json"
+
+
+class Role(StrEnum):
+    BEHAVIOUR = "behaviour"
+    SECRET = "secret"
+    VOLATILE = "volatile"
+    OTHER_PROFILE = "other profile"
+    UNKNOWN = "unknown"
+
+
+# A pattern that starts with / is a path from the home; any other is a name at any depth.
+_PATTERNS = {
+    Role.SECRET: """
+        .env .env.* *.env auth.json* .anthropic_oauth.json *.pem *.key *.p12 *.pfx id_rsa* id_ecdsa*
+        id_ed25519* .netrc .npmrc .pypirc .git-credentials .ssh .aws .gnupg token.json *_token.json
+        tokens.json *_tokens.json *credentials.json *client_secret*.json secrets.json secrets.y*ml
+        cookies.json cookies.txt /auth /pairing /platforms /whatsapp /mcp-tokens /home /chrome-debug
+        /webhook_subscriptions.json /*_pairing.json /config.yaml.* /config.yaml~
+    """,
+    Role.VOLATILE: """
+        .git __pycache__ *.pyc node_modules .venv venv .cache .*_cache .DS_Store *.db-wal *.db-shm
+        *.db-journal /*.db /*.lock /*.pid /*.log /*_cache /*_cache.* /.* /active_profile /sessions
+        /logs /sandboxes /bin /cache /backups /state-snapshots /checkpoints /hermes-agent /node /tmp
+        /state /gateway /gateway_state.json /processes.json /channel_*.json /pastes /images
+        /browser_screenshots /memories/*.lock /memories/.* /memories/*.bak* /skills/.usage*
+        /skills/.hub /skills/.archive /skills/.curator_state /skills/.curator_backups
+    """,
+    Role.OTHER_PROFILE: "/profiles",
+    Role.BEHAVIOUR: """
+        /config.yaml /SOUL.md /memories /skills /skill-bundles /cron /plugins /hooks /scripts
+    """,
+}
+_EXCEPTIONS = re.compile(r"(.*/)?\.env\.(example|sample|template)|\.no-bundled-skills")
+_MADE_BY_USE = {"state.db", "sessions", "logs"}
+
+_RUN_STATE = ("last_*", "next_run_at", "updated_at", "*_claim", "origin")
+
+
+def _expression(patterns: str) -> re.Pattern[str]:
+    globs = (re.escape(it).replace(r"\*", "[^/]*") for it in patterns.split())
+    paths = (it[1:] if it.startswith("/") else f"(?:.*/)?{it}" for it in globs)
+    return re.compile(f"(?:{'|'.join(paths)})(?:/.*)?", re.DOTALL)
+
+
+_ROLES = {role: _expression(patterns) for role, patterns in _PATTERNS.items()}
+
+
+def role_of(path: str) -> Role:
+    """The role of a file or folder, by its path from the home."""
+    if _EXCEPTIONS.fullmatch(path):
+        return Role.BEHAVIOUR
+    if path.startswith("cron/") and path != CRON_JOBS:
+        return Role.VOLATILE
+    return next((role for role, paths in _ROLES.items() if paths.fullmatch(path)), Role.UNKNOWN)
+
+
+def has_been_used(names: Iterable[str]) -> bool:
+    """Whether Hermes has run in a home with these entries, or somebody merely wrote it."""
+    return not _MADE_BY_USE.isdisjoint(names)
+
+
+def settled_config(config: dict[str, Any]) -> dict[str, Any]:
+    """`config` without what Hermes notes there while in use, and with one spelling of the model."""
+    settled = {key: value for key, value in config.items() if key != "onboarding"}
+    match settled.pop("model", None):
+        case str(name) if name.strip():
+            settled["model"] = {"default": name.strip()}
+        case {"model": name, **rest}:
+            settled["model"] = {**rest, "default": rest.get("default") or name}
+        case dict(model):
+            settled["model"] = model
+    return settled
+
+
+def settled_job(job: dict[str, Any]) -> dict[str, Any]:
+    """A cron job as it was before its first run, and without the chat that it came from."""
+    settled = {
+        key: value
+        for key, value in job.items()
+        if not any(fnmatchcase(key, pattern) for pattern in _RUN_STATE)
+    }
+    if isinstance(repeat := settled.get("repeat"), dict):
+        settled["repeat"] = {**repeat, "completed": 0}
+    if settled.get("state") in ("running", "error"):
+        settled["state"] = "scheduled"
+    return settled
