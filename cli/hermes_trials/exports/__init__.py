@@ -1,0 +1,1 @@
+"""A run's trials in other tools' formats: one module for each."""
