@@ -50,6 +50,16 @@ def _fail(error: Exception, code: ExitCode) -> NoReturn:
     sys.exit(code)
 
 
+def _bad_settings(error: Exception) -> InputError | None:
+    from pydantic import ValidationError
+
+    if not isinstance(error, ValidationError) or error.title != "Settings":
+        return None
+    # Without the values: one of them may be a token.
+    problems = (f"HERMES_TRIALS_{e['loc'][0]}".upper() + f": {e['msg']}" for e in error.errors())
+    return InputError("\n".join(problems))
+
+
 def main() -> None:
     try:
         build_app()(prog_name="hermes-trials")
@@ -60,6 +70,8 @@ def main() -> None:
     except SystemExit as stop:
         # Typer answers a closed pipe with 1, which CI would read as a regression.
         sys.exit(ExitCode.ERROR if isinstance(stop.__context__, OSError) else stop.code)
-    except Exception:
+    except Exception as error:
+        if bad_settings := _bad_settings(error):
+            _fail(bad_settings, ExitCode.BAD_INPUT)
         traceback.print_exc()
         sys.exit(ExitCode.ERROR)

@@ -56,6 +56,13 @@ Tags = Annotated[
     list[str] | None, _option("Gate", "--tag", "TAG", "Only cases with this tag. Repeatable.")
 ]
 
+Labels = Annotated[
+    list[str] | None, _option("Output", "--label", "KEY=VALUE", "Kept with the run. Repeatable.")
+]
+Timeout = Annotated[
+    float | None, _option("Gate", "--timeout", "SECONDS", "Give up waiting, as inconclusive.", 1)
+]
+
 JsonFile = Annotated[Path | None, _option("Output", "--json", "FILE", "The result; - is stdout.")]
 JunitFile = Annotated[Path | None, _option("Output", "--junit", "FILE", "A JUnit report.")]
 MarkdownFile = Annotated[

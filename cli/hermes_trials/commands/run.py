@@ -1,0 +1,59 @@
+from hermes_trials import options
+from hermes_trials.commands import Panel
+
+PANEL = Panel.GATE
+
+
+def run(
+    suite: options.SuiteFile,
+    baseline: options.Baseline = None,
+    candidate: options.Candidate = None,
+    changes: options.Changes = None,
+    level: options.GateLevel = None,
+    trials: options.Trials = None,
+    max_trials: options.MaxTrials = None,
+    keep_going: options.KeepGoing = False,
+    max_cost: options.MaxCost = None,
+    cases: options.Cases = None,
+    tags: options.Tags = None,
+    labels: options.Labels = None,
+    json: options.JsonFile = None,
+    junit: options.JunitFile = None,
+    markdown: options.MarkdownFile = None,
+    html: options.HtmlFile = None,
+    jobs: options.Jobs = None,
+    sandbox: options.Sandbox = options.SandboxName.DOCKER,
+) -> None:
+    """Run a suite on this machine and say whether to roll the candidate out.
+
+    Example: hermes-trials run suite.yaml --baseline version.yaml --change hermes=0.19.0
+    """
+    from hermes_trials.backends.choice import open_backend
+    from hermes_trials.follow import follow, resumable, start, warn_of_process_sandbox
+    from hermes_trials.outputs import Outputs
+    from hermes_trials.planning import PlanRequest, plan_run
+    from hermes_trials.preflight import require_variables
+    from trials_shared.settings import Settings
+
+    outputs = Outputs(json, junit, markdown, html)
+    request = PlanRequest(
+        suite,
+        baseline,
+        candidate,
+        changes or (),
+        level,
+        trials,
+        max_trials,
+        keep_going,
+        max_cost,
+        cases or (),
+        tags or (),
+        labels or (),
+    )
+    with open_backend(Settings(), local=True, jobs=jobs, sandbox=sandbox) as backend:
+        plan, caps = plan_run(request, backend.blobs)
+        require_variables(plan, request.files)
+        if sandbox is options.SandboxName.PROCESS:
+            warn_of_process_sandbox()
+        with resumable(run := start(backend, plan, caps)):
+            outputs.conclude(backend, follow(backend, run))

@@ -1,0 +1,1 @@
+"""What runs in the sandbox: Hermes, or any command."""

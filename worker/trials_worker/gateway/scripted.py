@@ -1,0 +1,94 @@
+"""The scripted model: a provider that answers from a case's `script`."""
+
+import hashlib
+import json
+import random
+from collections import Counter
+from typing import Any
+
+import httpx
+
+from trials_shared.providers import Model, Price
+from trials_shared.script import Step
+from trials_shared.suite import Case
+from trials_worker.gateway.wire import BYTES_PER_TOKEN
+from trials_worker.lenient_json import as_object, as_objects, parse
+
+# Not on loopback, where Hermes would treat it as a local model and behave differently.
+SCRIPTED_MODEL = Model(
+    name="scripted",
+    base_url="https://scripted.hermes-trials.test/v1",
+    price=Price(input=0, output=0),
+)
+
+
+class ScriptedModel(httpx.BaseTransport):
+    def __init__(self, case: Case, seed: str, *, has_tools: bool) -> None:
+        """An agent that never offers tools has no asides: all its requests follow the script."""
+        self._script = case.script or [Step(say=case.script_aside)]
+        self._aside = Step(say=case.script_aside)
+        self._seed, self._has_tools = seed, has_tools
+        self._errors: Counter[int] = Counter()
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        if not request.url.path.endswith("/chat/completions"):
+            return httpx.Response(404, json={"error": {"message": "only chat is scripted"}})
+        body = as_object(parse(request.content))
+        messages = as_objects(body.get("messages"))
+        position = sum(message.get("role") == "assistant" for message in messages)
+        is_aside = self._has_tools and not body.get("tools")
+        step = self._aside if is_aside else self._step(position)
+        if step.error:
+            self._errors[position] += 1
+            return httpx.Response(
+                step.error.status, json={"error": {"message": step.error.message}}
+            )
+        return _completion(_message(step, request.content), request.content, body.get("stream"))
+
+    def _step(self, position: int) -> Step:
+        """Hermes adds requests of its own, so a step follows from the conversation alone."""
+        step = self._script[min(position, len(self._script) - 1)]
+        chance = random.Random(f"{self._seed}/{position}/{self._errors[position]}")
+        while step.choose:
+            step = chance.choices(step.choose, [choice.weight for choice in step.choose])[0]
+        return step
+
+
+def _message(step: Step, request: bytes) -> dict[str, Any]:
+    conversation = hashlib.sha256(request).hexdigest()[:16]
+    calls = [
+        {
+            "index": index,
+            "id": f"call_{conversation}_{index}",
+            "type": "function",
+            "function": {
+                "name": call.name,
+                "arguments": call.args if isinstance(call.args, str) else json.dumps(call.args),
+            },
+        }
+        for index, call in enumerate(step.call)
+    ]
+    return {"role": "assistant", "content": step.say} | ({"tool_calls": calls} if calls else {})
+
+
+def _completion(message: dict[str, Any], request: bytes, streamed: object) -> httpx.Response:
+    read, written = len(request) // BYTES_PER_TOKEN, len(json.dumps(message)) // BYTES_PER_TOKEN
+    finish = "tool_calls" if "tool_calls" in message else "stop"
+    completion = {
+        "id": "scripted",
+        "object": "chat.completion.chunk" if streamed else "chat.completion",
+        "created": 0,
+        "model": SCRIPTED_MODEL.name,
+        "choices": [
+            {"index": 0, "delta" if streamed else "message": message, "finish_reason": finish}
+        ],
+        "usage": {
+            "prompt_tokens": read,
+            "completion_tokens": written,
+            "total_tokens": read + written,
+        },
+    }
+    if not streamed:
+        return httpx.Response(200, json=completion)
+    stream = f"data: {json.dumps(completion)}\n\ndata: [DONE]\n\n"
+    return httpx.Response(200, content=stream, headers={"content-type": "text/event-stream"})
