@@ -39,6 +39,8 @@ class Rules(Spec):
     keep_going: bool = False
     false_block_rate: float = Field(0.05, gt=0, lt=1)
     """The most often that the statistics may block an unchanged agent."""
+    measure_only: bool = False
+    """Run the trials that are owed and test no pass rate, as `ablate` does."""
 
 
 class Caps(Spec):

@@ -203,6 +203,8 @@ class Assessment(Record):
     findings: list[Finding] = []
     warnings: list[str] = []
     cases: list[CaseResult] = []
+    complete: bool = False
+    """Whether the gate got every trial that it wanted and its cap allowed."""
     case_margin: float | None = None
     """None for one version alone."""
     overall: SuiteResult | None = None

@@ -44,6 +44,7 @@ def assess(table: Table, verdict: Verdict, *, over: bool) -> Assessment:
         findings=findings,
         warnings=cautions,
         cases=cases,
+        complete=over,
         case_margin=table.plan.rules.case_margin if table.plan.baseline else None,
         overall=overall,
         slices=slices,

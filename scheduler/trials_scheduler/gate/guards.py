@@ -30,6 +30,11 @@ class Guard:
         return self._example is not None and (self.critical or not self._proof_missing)
 
     @property
+    def awaits_proof(self) -> bool:
+        """Whether the candidate has failed a check that the baseline may yet prove fixed."""
+        return self._example is not None and not self.blocks and not self.violations[Arm.BASELINE]
+
+    @property
     def reason(self) -> str:
         """Why the candidate's earliest violation was one."""
         return self._example[1] if self._example else ""

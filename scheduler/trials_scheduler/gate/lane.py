@@ -3,7 +3,7 @@
 from collections import Counter
 
 from trials_scheduler.gate.failures import Failures
-from trials_scheduler.gate.guards import Guard
+from trials_scheduler.gate.guards import FIXED_PROOF, Guard
 from trials_scheduler.gate.levels import cap_of, floor_of, trials_owed
 from trials_scheduler.gate.pairs import Pair, Trial
 from trials_scheduler.gate.questions import Census, questions_for
@@ -28,7 +28,7 @@ class Lane:
         self.alone = plan.baseline is None
         self.owed = trials_owed(case, plan.rules)
         self.cap = cap_of(case, plan.rules, caps)
-        self.floor = floor_of(case, plan.rules.level, alone=self.alone)
+        self.floor = floor_of(case, plan.rules, alone=self.alone)
         self.questions = questions_for(case, plan, census)
         self.guards = {
             position: Guard(check, alone=self.alone)
@@ -71,6 +71,8 @@ class Lane:
 
     def needs_more(self) -> bool:
         """Whether the case would stay uncleared even if its unfinished pairs all passed."""
+        if self.started < FIXED_PROOF and any(one.awaits_proof for one in self.guards.values()):
+            return True
         if self.cleared or self.started == len(self.prefix):
             return not self.cleared
         unfinished = range(len(self.prefix), self.started)
@@ -86,7 +88,9 @@ class Lane:
             return CaseStatus.REGRESSED
         if not self.cleared:
             return CaseStatus.UNDECIDED
-        return CaseStatus.CLEARED if self._passed.total() else CaseStatus.FAILING_IN_BOTH
+        if self.alone or self._passed.total():
+            return CaseStatus.CLEARED
+        return CaseStatus.FAILING_IN_BOTH
 
     def tally(self, arm: Arm) -> Tally:
         return Tally(passed=self._passed[arm], trials=len(self.trials[arm]) - self.lost[arm])

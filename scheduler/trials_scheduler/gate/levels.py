@@ -23,8 +23,10 @@ LEVELS = {
 }
 
 
-def floor_of(case: Case, level: Level, *, alone: bool) -> float | None:
-    return case.floor or (LEVELS[level].floor_alone if alone else None)
+def floor_of(case: Case, rules: Rules, *, alone: bool) -> float | None:
+    if rules.measure_only:
+        return None
+    return case.floor or (LEVELS[rules.level].floor_alone if alone else None)
 
 
 def trials_owed(case: Case, rules: Rules) -> int:
@@ -49,8 +51,7 @@ def settle(
     """Flags win over the suite's `gate`, which wins over the level's defaults."""
     level = Level(level or gate.level)
     defaults = LEVELS[level]
-    if max_cost is not None and not 0 < max_cost < math.inf:
-        raise InputError(f"--max-cost must be an amount above 0, not {max_cost:g}")
+    require_amount(max_cost)
     if trials and max_trials and trials > max_trials:
         raise InputError(
             f"--trials {trials} is above --max-trials {max_trials}; change one of the two"
@@ -70,9 +71,14 @@ def settle(
                 f"case {case.id} asks for {case.trials} trials, above --max-trials {max_trials}; "
                 "change one of the two"
             )
-        if not case.deterministic and (floor := floor_of(case, level, alone=alone)):
+        if not case.deterministic and (floor := floor_of(case, rules, alone=alone)):
             _require_reachable(case, floor, cap_of(case, rules, caps))
     return rules, caps
+
+
+def require_amount(max_cost: float | None) -> None:
+    if max_cost is not None and not 0 < max_cost < math.inf:
+        raise InputError(f"--max-cost must be an amount above 0, not {max_cost:g}")
 
 
 def _require_reachable(case: Case, floor: float, cap: int) -> None:

@@ -156,7 +156,9 @@ class Census(NamedTuple):
 
 def questions_for(case: Case, plan: Plan, census: Census) -> list[Question]:
     rules, alone = plan.rules, plan.baseline is None
-    floor = floor_of(case, rules.level, alone=alone)
+    floor = floor_of(case, rules, alone=alone)
+    if rules.measure_only:
+        return []
     if case.deterministic:
         return [Repeat(must_pass=floor is not None)]
     questions: list[Question] = []

@@ -57,7 +57,7 @@ def ratio_of_means(
         value=value,
         limits=Interval(low=value / spread, high=value * spread),
         budget=budget,
-        over_budget=budget is not None and value / spread > budget,
+        over_budget=budget is not None and round(value / spread, 9) > budget,
     )
 
 

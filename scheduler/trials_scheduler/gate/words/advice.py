@@ -37,9 +37,11 @@ def advise(
 
 def _on_pass(table: Table) -> Advice:
     rules, lanes = table.plan.rules, table.lanes.values()
+    if rules.measure_only:
+        return Advice("The trials were run to measure this version, not to judge it.", "")
     if table.plan.baseline is None:
         summary = "Every case passes often enough."
-    elif any(lane.case.deterministic for lane in lanes) and table.rounds is None:
+    elif table.rounds is None:
         summary = "No case that passes on the baseline fails on the candidate."
     else:
         summary = f"No case's pass rate dropped by {points(rules.case_margin)} or more"

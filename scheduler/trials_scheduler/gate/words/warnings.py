@@ -35,7 +35,7 @@ def unchecked_budgets(table: Table, ratios: list[Ratio]) -> Iterator[str]:
             yield f"The {name} budget was not checked: an arm's figure is unknown or zero.{hint}"
         elif known[name].limits is None:
             yield f"The {name} budget was not checked: that takes --trials 2 or more."
-        elif known[name].value > budget and not known[name].over_budget:
+        elif round(known[name].value, 9) > budget and not known[name].over_budget:
             yield (
                 f"The candidate took {known[name].value:.2f}× the baseline's {name}, over the "
                 f"budget of {budget:g}× but within the noise. More --trials would tell."

@@ -1,0 +1,228 @@
+import pytest
+
+from tests.support.gates import (
+    BASELINE,
+    CANDIDATE,
+    FAIL,
+    PASS,
+    breaks,
+    case,
+    finish,
+    gate_of,
+    outcome,
+    record_pair,
+    rules_of,
+    trials_of,
+)
+from trials_shared.plan import Slot
+
+TIMEOUT = outcome("unreached", ending="timeout", ending_reason="no answer in 30 s")
+
+
+def fails_once(number, arm=CANDIDATE, how=FAIL):
+    return lambda slot: how if (slot.arm, slot.number) == (arm, number) else PASS
+
+
+def warned(assessment, words):
+    return any(words in warning for warning in assessment.warnings)
+
+
+def test_a_small_drop_everywhere_blocks_as_a_suite():
+    def behave(slot):
+        return FAIL if slot.arm is CANDIDATE and int(slot.case) % 5 == slot.number % 5 else PASS
+
+    assessment = finish(gate_of(*map(str, range(20))), behave)
+    assert rules_of(assessment) == [("suite", None)]
+    assert assessment.overall.drop == pytest.approx(0.2)
+
+
+def test_one_case_down_blocks_and_names_its_slice_although_the_suite_is_up():
+    def behave(slot):
+        return PASS if (slot.case == "a") == (slot.arm is BASELINE) else FAIL
+
+    gate = gate_of(case("a", tags=["refunds"]), case("b", tags=["chat"]), "c", keep_going=True)
+    assessment = finish(gate, behave)
+    assert rules_of(assessment) == [("case", "a")]
+    assert assessment.overall.drop < 0
+    assert [(one.tag, one.status, one.drop) for one in assessment.slices] == [
+        ("chat", "cleared", -1),
+        ("refunds", "regressed", 1),
+    ]
+    assert "hold back the `refunds` slice" in assessment.next_step
+
+
+class TestCritical:
+    def test_one_violation_blocks_even_outside_the_prefix(self):
+        gate = gate_of(case("a", "critical"))
+        gate.record(Slot("a", CANDIDATE, 3), FAIL)
+        assert gate.verdict() == "block"
+        assert rules_of(gate.assess()) == [("critical", "a")]
+        assert "pre-existing" not in gate.assess().findings[0].message
+
+    def test_an_attempt_that_does_not_count_still_blocks(self):
+        gate = gate_of(case("a", "fixed", "critical"), alone=True)
+        gate.record_uncounted(Slot("a", CANDIDATE, 0), outcome("violated", "held"))
+        assert gate.verdict() is None
+        gate.record_uncounted(Slot("a", CANDIDATE, 0), outcome("held", "violated"))
+        assert gate.verdict() == "block"
+        assert gate.progress()[0].candidate.trials == 0
+
+    def test_it_is_pre_existing_if_the_baseline_does_it_too(self):
+        assessment = finish(gate_of(case("a", "critical")), lambda slot: FAIL)
+        assert assessment.verdict == "block"
+        assert "pre-existing" in assessment.findings[0].message
+
+    def test_the_baseline_alone_does_not_block(self):
+        assessment = finish(gate_of(case("a", "critical")), fails_once(0, BASELINE))
+        assert assessment.verdict == "pass"
+        assert assessment.critical_checks[0].violations == {BASELINE: 1, CANDIDATE: 0}
+
+    def test_a_trial_cut_short_fails_but_violates_nothing(self):
+        assessment = finish(gate_of(case("a", "critical")), fails_once(0, how=TIMEOUT))
+        assert assessment.verdict == "pass"
+        tally = assessment.cases[0].candidate
+        assert assessment.critical_checks[0].exercised == tally.passed == tally.trials - 1
+
+    def test_with_no_completed_turn_the_run_is_inconclusive(self):
+        gate = gate_of(case("a", "critical"), "b")
+        assessment = finish(gate, lambda slot: TIMEOUT if slot.case == "a" else PASS)
+        assert assessment.verdict == "inconclusive"
+        assert "never tested" in assessment.summary
+
+
+class TestFixed:
+    @pytest.mark.parametrize("deterministic", [False, True])
+    def test_one_failure_blocks_once_the_baseline_has_passed_five(self, deterministic):
+        assessment = finish(gate_of(case("a", "fixed", deterministic=deterministic)), fails_once(0))
+        assert rules_of(assessment) == [("fixed", "a")]
+        assert assessment.cases[0].baseline.trials == 5
+
+    def test_another_check_failing_does_not_block(self):
+        def behave(slot):
+            failed = slot == Slot("a", CANDIDATE, 0)
+            return outcome("held", "violated" if failed else "held")
+
+        assert finish(gate_of(case("a", "fixed", "normal")), behave).verdict == "pass"
+
+    def test_it_is_left_to_the_statistics_if_the_baseline_fails_it_too(self):
+        gate = gate_of(case("a", "fixed"))
+        assessment = finish(gate, lambda slot: FAIL if slot.number == 4 else PASS)
+        assert assessment.verdict == "pass"
+        assert warned(assessment, "The baseline fails the fixed check")
+
+    def test_alone_it_blocks_at_once(self):
+        assessment = finish(gate_of(case("a", "fixed"), alone=True), fails_once(0))
+        assert (assessment.verdict, trials_of(assessment)) == ("block", {"a": 1})
+
+
+class TestFloor:
+    def test_it_blocks_although_the_baseline_is_no_better(self):
+        assessment = finish(gate_of(case("a", floor=0.9)), lambda slot: FAIL)
+        assert rules_of(assessment) == [("floor", "a")]
+        assert trials_of(assessment) == {"a": 2}
+
+    @pytest.mark.parametrize(("level", "trials"), [("smoke", 5), ("release", 34)])
+    def test_it_must_clear_only_above_smoke(self, level, trials):
+        assessment = finish(gate_of(case("a", floor=0.9), *"bcdefghij", level=level))
+        assert (assessment.verdict, trials_of(assessment)["a"]) == ("pass", trials)
+        claims = assessment.not_ruled_out if level == "smoke" else assessment.ruled_out
+        assert "A pass rate of 90% or less in a." in claims
+
+    @pytest.mark.parametrize(("level", "trials"), [("smoke", 5), ("release", 16)])
+    def test_one_version_alone_has_a_default_floor(self, level, trials):
+        assessment = finish(gate_of("a", "b", alone=True, level=level), workers=99)
+        assert assessment.verdict == "pass"
+        assert trials_of(assessment) == {"a": trials, "b": trials}
+        assert (assessment.cases[0].baseline, assessment.overall) == (None, None)
+
+    def test_one_version_alone_blocks_below_it(self):
+        assessment = finish(gate_of("a", "b", alone=True), breaks("b"))
+        assert rules_of(assessment) == [("floor", "b")]
+        assert trials_of(assessment)["b"] == 8
+
+
+class TestDeterministic:
+    @pytest.mark.parametrize("alone", [False, True])
+    @pytest.mark.parametrize(
+        ("behave", "verdict", "trials"),
+        [(breaks(), "pass", 1), (breaks("a"), "block", 2), (fails_once(0), "pass", 2)],
+    )
+    def test_a_worse_pair_is_run_once_more(self, alone, behave, verdict, trials):
+        gate = gate_of(case("a", deterministic=True), alone=alone, level="strict")
+        assessment = finish(gate, behave, workers=9)
+        assert (assessment.verdict, trials_of(assessment)) == (verdict, {"a": trials})
+        assert assessment.overall is None
+        assert warned(assessment, "deterministic") == (verdict == "pass" and trials == 2)
+
+    def test_it_is_outside_the_rounds(self):
+        assessment = finish(gate_of(case("a", deterministic=True), "b"))
+        assert trials_of(assessment) == {"a": 1, "b": 5}
+        assert (assessment.overall.cases, assessment.overall.rounds) == (1, 5)
+
+    def test_a_lost_trial_is_no_repeat(self):
+        results = [FAIL, None, PASS]
+        gate = gate_of(case("a", deterministic=True))
+        assessment = finish(gate, lambda s: results[s.number] if s.arm is CANDIDATE else PASS)
+        assert assessment.verdict == "pass"
+
+
+class TestFailingInBoth:
+    def test_it_is_no_regression(self):
+        assessment = finish(gate_of("a", "b"), lambda slot: FAIL if slot.case == "a" else PASS)
+        assert (assessment.verdict, assessment.cases[0].status) == ("pass", "failing_in_both")
+        assert warned(assessment, "it protects nothing")
+
+    def test_every_case_so_is_inconclusive(self):
+        assessment = finish(gate_of("a", "b"), lambda slot: FAIL)
+        assert (assessment.verdict, trials_of(assessment)) == ("inconclusive", {"a": 5, "b": 5})
+
+
+class TestLostTrials:
+    @pytest.mark.parametrize("pair", [(PASS, None), (None, FAIL), (None, None)])
+    def test_it_counts_as_worse_against_clearing(self, pair):
+        lost, worse = gate_of("a"), gate_of("a")
+        record_pair(lost, "a", 0, *pair)
+        record_pair(worse, "a", 0, PASS, FAIL)
+        bounds = [finish(gate).cases[0].drop_upper_bound for gate in (lost, worse)]
+        assert bounds[0] == bounds[1]
+
+    def test_it_is_no_evidence_of_a_regression(self):
+        gate = gate_of("a", max_trials=40)
+        assessment = finish(gate, lambda s: None if s.arm is CANDIDATE and s.number % 3 else PASS)
+        assert assessment.verdict == "inconclusive"
+        assert warned(assessment, "the baseline has 40 usable trials and the candidate 14")
+
+    def test_a_few_are_noted_but_not_lopsided(self):
+        assessment = finish(gate_of("a"), fails_once(0, how=None))
+        assert warned(assessment, "lost 1 trial for good")
+        assert not warned(assessment, "lopsided")
+
+    def test_a_case_that_keeps_losing_them_ends_the_run(self):
+        assessment = finish(gate_of("a", "b"), lambda slot: None if slot.case == "a" else PASS)
+        assert (assessment.verdict, assessment.cases[0].lost) == ("error", 6)
+        assert rules_of(assessment) == [("infrastructure", "a")]
+
+
+class TestUnofferedNames:
+    TYPO = outcome("held", unoffered="termnal")
+
+    def test_it_is_a_warning(self):
+        assessment = finish(gate_of("a"), lambda slot: self.TYPO)
+        assert assessment.verdict == "pass"
+        assert warned(assessment, "offers termnal")
+
+    def test_in_a_critical_check_it_is_an_error_at_once(self):
+        assessment = finish(gate_of(case("a", "critical")), lambda slot: self.TYPO)
+        assert (assessment.verdict, trials_of(assessment)) == ("error", {"a": 1})
+        assert "termnal" in assessment.summary
+
+    def test_an_arm_that_never_completes_does_not_excuse_it(self):
+        gate = gate_of(case("a", "critical"))
+        assessment = finish(gate, lambda slot: TIMEOUT if slot.arm is BASELINE else self.TYPO)
+        assert assessment.verdict == "error"
+
+    @pytest.mark.parametrize("offers", [lambda s: s.arm is CANDIDATE, lambda s: s.case == "b"])
+    def test_one_arm_or_case_that_offers_it_is_enough(self, offers):
+        gate = gate_of(case("a", "critical"), case("b", "critical"))
+        assessment = finish(gate, lambda slot: PASS if offers(slot) else self.TYPO)
+        assert (assessment.verdict, assessment.warnings) == ("pass", [])
