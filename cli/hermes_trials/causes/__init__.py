@@ -1,0 +1,1 @@
+"""Finds what caused a regression, and what each part of an agent is worth, by ordinary runs."""

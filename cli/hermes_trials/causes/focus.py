@@ -1,0 +1,111 @@
+"""Narrows a blocked run to what regressed, and compares other versions on just that."""
+
+from collections import defaultdict
+
+from hermes_trials.causes.results import Answer, Probe, Status
+from hermes_trials.causes.search import Look, Purpose
+from hermes_trials.causes.series import Series
+from trials_scheduler.gate.estimates import total
+from trials_scheduler.gate.levels import LEVELS
+from trials_scheduler.gate.words.phrases import listed, points
+from trials_shared.plan import Arm, Plan
+from trials_shared.rules import Rules
+from trials_shared.suite import Case, Severity
+from trials_shared.verdict import Assessment, Rule, RunResult, Verdict
+from trials_shared.version import Version
+
+_TRUSTED_SHARE = 0.7
+"""A run blocks when its luck is bad, so the drop that it saw tends to be above the true one."""
+_LEAST_CASE_MARGIN = 0.15
+_LEAST_SUITE_MARGIN = 0.03
+_SEVERITIES = {Rule.CRITICAL: Severity.CRITICAL, Rule.FIXED: Severity.FIXED}
+
+
+def by_rates_alone(case: Case) -> Case:
+    """The case without the rules that block on one arm alone, which say nothing about a change."""
+    checks = [check.model_copy(update={"severity": Severity.NORMAL}) for check in case.checks]
+    return case.model_copy(update={"checks": checks, "floor": None, "trials": None})
+
+
+def focus(plan: Plan, blocked: Assessment, margin: float | None = None) -> Plan:
+    """The plan with only the cases that regressed, and margins below the drops that were seen."""
+    broken: dict[str, set[Rule]] = defaultdict(set)
+    for finding in blocked.findings:
+        if finding.case and finding.rule is not Rule.INFRASTRUCTURE:
+            broken[finding.case].add(finding.rule)
+    case_margin, suite_margin = plan.rules.case_margin, None
+    if broken:
+        cases = [_narrow(case, broken[case.id]) for case in plan.suite.cases if case.id in broken]
+        least = _TRUSTED_SHARE * _smallest_drop(blocked, set(broken))
+        case_margin = margin or min(case_margin, max(_LEAST_CASE_MARGIN, round(least, 2)))
+    else:
+        cases = [case for case in plan.suite.cases if not case.deterministic]
+        least = _TRUSTED_SHARE * ((blocked.overall and blocked.overall.drop) or 0)
+        suite_margin = margin or min(
+            plan.rules.suite_margin or case_margin, max(_LEAST_SUITE_MARGIN, round(least, 2))
+        )
+    suite = plan.suite.model_copy(update={"cases": [by_rates_alone(case) for case in cases]})
+    rules = Rules(level=plan.rules.level, case_margin=case_margin, suite_margin=suite_margin)
+    return plan.model_copy(update={"suite": suite, "rules": rules})
+
+
+def _narrow(case: Case, broken: set[Rule]) -> Case:
+    """Where only single checks blocked, the others could hide them by failing in both arms."""
+    if not broken <= _SEVERITIES.keys():
+        return case
+    kept = {_SEVERITIES[rule] for rule in broken}
+    # Without its `exit_code` check, an exit that the case expects would count as a crash.
+    checks = [check for check in case.checks if check.severity in kept or check.kind == "exit_code"]
+    return case.model_copy(update={"checks": checks})
+
+
+def _smallest_drop(blocked: Assessment, names: set[str]) -> float:
+    drops = {case.id: case.drop or 0 for case in blocked.cases if case.id in names}
+    for check in blocked.critical_checks:
+        if violations := check.violations[Arm.CANDIDATE]:
+            drops[check.case] = max(drops[check.case], violations / max(1, check.exercised))
+    return min(drops.values())
+
+
+class Prober:
+    """Compares two versions on a plan's cases, and keeps the evidence."""
+
+    def __init__(self, series: Series, plan: Plan) -> None:
+        self.plan = plan
+        self.probes: list[Probe] = []
+        self._series = series
+
+    def regresses(self, before: Version, after: Version, look: Look) -> bool:
+        rules = self.plan.rules.model_copy(update={"false_block_rate": look.false_block_rate})
+        plan = self.plan.model_copy(update={"baseline": before, "candidate": after, "rules": rules})
+        result = self._series.run(plan, LEVELS[rules.level].max_trials)
+        self.probes.append(probe_of(plan, result, look.purpose))
+        return self.probes[-1].regressed
+
+    @property
+    def cases(self) -> list[str]:
+        return [case.id for case in self.plan.suite.cases]
+
+    def not_reproduced(self) -> Answer:
+        rules = self.plan.rules
+        drop = points(rules.suite_margin or rules.case_margin)
+        summary = f"Not reproduced: on fresh trials {listed(self.cases)} did not regress."
+        if all(case.deterministic for case in self.plan.suite.cases):
+            return Answer(Status.NOT_REPRODUCED, summary, "Is `deterministic: true` true of it?")
+        return Answer(
+            Status.NOT_REPRODUCED,
+            summary,
+            f"The block was chance, or the drop is under {drop}. `--margin` looks for less.",
+        )
+
+
+def probe_of(plan: Plan, result: RunResult, purpose: Purpose) -> Probe:
+    return Probe(
+        run=result.run,
+        purpose=purpose,
+        before=plan.arms[Arm.BASELINE].name,
+        after=plan.candidate.name,
+        regressed=result.verdict is Verdict.BLOCK,
+        baseline=total([case.baseline for case in result.cases if case.baseline]),
+        candidate=total([case.candidate for case in result.cases]),
+    )

@@ -1,0 +1,109 @@
+"""What `isolate`, `bisect` and `ablate` print with `--json`. Keys are added, never renamed."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from pydantic import Field
+
+from hermes_trials.causes.search import Purpose
+from trials_shared.model import Record
+from trials_shared.verdict import Change, Interval, Ratio, Tally
+
+
+class Status(StrEnum):
+    FOUND = "found"
+    NOT_REPRODUCED = "not_reproduced"
+    MEASURED = "measured"
+    NOT_CONFIRMED = "not_confirmed"
+    STOPPED = "stopped"
+    """By `--max-cost` or by `cancel`. The same command goes on from there."""
+    ERROR = "error"
+
+
+class Answer(NamedTuple):
+    status: Status
+    summary: str
+    next_step: str = ""
+
+
+class Inquiry(Record):
+    schema_version: int = Field(1, alias="schema")
+    status: Status
+    summary: str
+    next_step: str = ""
+    trials: int
+    cost: float | None
+    """USD over all its runs, or None if a price is unknown."""
+
+
+class Probe(Record):
+    """One run of a search. The tallies are sums over its cases."""
+
+    run: str
+    purpose: Purpose
+    before: str
+    after: str
+    regressed: bool
+    baseline: Tally
+    candidate: Tally
+
+
+class Isolation(Inquiry):
+    run: str
+    causes: list[str]
+    groups: list[list[str]]
+    """The causes again. Those in one group do their harm only together."""
+    changes: list[Change]
+    cases: list[str]
+    probes: list[Probe]
+
+
+class Bisection(Inquiry):
+    first_bad: str | None
+    last_good: str | None
+    releases: list[str]
+    cases: list[str]
+    probes: list[Probe]
+
+
+class Difference(Record):
+    """A share of trials, in the variant minus in the baseline."""
+
+    baseline: Tally
+    variant: Tally
+    value: float
+    limits: Interval
+
+
+class Effect(Record):
+    success: Difference
+    safety: Difference | None
+    """Of trials that violate no critical check. None if no case has one."""
+    tokens: Ratio | None
+    cost: Ratio | None
+
+
+class Violation(Record):
+    """A critical check, and the trials that violate it."""
+
+    case: str
+    check: str
+    baseline: int
+    variant: int
+
+
+class PartResult(Record):
+    part: str
+    """The surface that was removed, or the `KEY=VALUE` that was set."""
+    name: str
+    """`without PART`, or `with PART`."""
+    run: str
+    effect: Effect | None
+    """None if every case is tagged `holdout`."""
+    holdout: Effect | None
+    safety_regressions: list[Violation]
+
+
+class Ablation(Inquiry):
+    baseline_run: str | None
+    parts: list[PartResult]

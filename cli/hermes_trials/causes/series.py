@@ -1,0 +1,77 @@
+"""A series of runs under one cost cap, which picks up where it stopped when it is run again."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from hermes_trials.causes.results import Answer, Inquiry, Status
+from trials_scheduler.gate.levels import require_amount
+from trials_shared.blobs import digest_of
+from trials_shared.plan import Plan
+from trials_shared.rules import Caps
+from trials_shared.runs import Runs, RunState
+from trials_shared.verdict import RunResult, Verdict
+
+Report = TypeVar("Report", bound=Inquiry)
+Drive = Callable[[str, Plan], RunResult]
+"""Sees a submitted run to its end."""
+
+_AGAIN = "To go on from here, run this command again"
+
+
+class HaltedError(Exception):
+    """A run of the series ended without its answer."""
+
+    def __init__(self, status: Status, summary: str, next_step: str) -> None:
+        super().__init__(summary)
+        self.answer = Answer(status, summary, next_step)
+
+
+class Series:
+    def __init__(
+        self, runs: Runs, drive: Drive, *, seed: int = 0, max_cost: float | None = None
+    ) -> None:
+        require_amount(max_cost)
+        self.runs = runs
+        self.trials = 0
+        self.cost: float | None = 0.0
+        self._drive = drive
+        self._seed = seed
+        self._max_cost = max_cost
+        self._steps = 0
+
+    def run(self, plan: Plan, max_trials: int) -> RunResult:
+        """The plan's result, on trials that no other step has seen.
+
+        A step's key follows from its place and its plan. Asked the same in the same order, the
+        store hands back the runs that it already has.
+        """
+        self._steps += 1
+        key = digest_of(f"{self._seed} {self._steps} {plan.model_dump_json()}".encode())
+        plan = plan.model_copy(update={"seed": int(key[:7], 16)})
+        left = None if self._max_cost is None else self._max_cost - (self.cost or 0)
+        if left is not None and left <= 0:
+            raise self._stopped()
+        run = self.runs.submit(plan, Caps(max_trials=max_trials, max_cost=left), key)
+        progress = self.runs.progress(run)
+        if progress.verdict not in (Verdict.PASS, Verdict.BLOCK, Verdict.HOLD):
+            self.runs.resume(run, None, left)
+        result = self._drive(run, plan)
+        self.trials += result.totals.trials
+        spent = result.totals.cost
+        self.cost = None if self.cost is None or spent is None else self.cost + spent
+        if result.verdict is Verdict.ERROR:
+            cause = result.findings[0].message if result.findings else result.summary
+            summary = f"Run {run} ended in an error: {cause}"
+            raise HaltedError(Status.ERROR, summary, "Mend that, and run this command again.")
+        if not result.complete and result.verdict is not Verdict.BLOCK:
+            if self.runs.progress(run).state is RunState.CANCELLED:
+                raise HaltedError(Status.STOPPED, f"Run {run} was cancelled.", f"{_AGAIN}.")
+            raise self._stopped()
+        return result
+
+    def report(self, kind: type[Report], answer: Answer, **evidence: Any) -> Report:
+        return kind(**answer._asdict(), trials=self.trials, cost=self.cost, **evidence)
+
+    def _stopped(self) -> HaltedError:
+        summary = f"The cost cap came before the answer, with ${self.cost or 0:.2f} spent."
+        return HaltedError(Status.STOPPED, summary, f"{_AGAIN}, with a higher --max-cost.")

@@ -1,0 +1,116 @@
+"""The results of `isolate`, `bisect` and `ablate` on a terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from hermes_trials.causes.results import (
+    Ablation,
+    Bisection,
+    Difference,
+    Effect,
+    Inquiry,
+    Isolation,
+    PartResult,
+    Status,
+)
+from hermes_trials.terminal.text import plain
+from hermes_trials.terminal.verdict import tally_text
+from trials_scheduler.gate.words.phrases import counted
+from trials_shared.verdict import Ratio
+
+_COLOURS = {Status.FOUND: "green", Status.MEASURED: "green", Status.ERROR: "magenta"}
+
+
+def search_view(report: Isolation | Bisection) -> Group:
+    table = _table("Run", "Purpose", "Tested", "Against", "Passed", "")
+    for probe in report.probes:
+        table.add_row(
+            plain(probe.run, "dim"),
+            plain(probe.purpose),
+            plain(probe.after),
+            plain(probe.before),
+            plain(" → ").join(map(tally_text, (probe.baseline, probe.candidate))),
+            plain("✗ worse", "bold red") if probe.regressed else plain("✓ held up", "green"),
+        )
+    return _framed(report, [table] if report.probes else [], len(report.probes))
+
+
+def ablation_view(report: Ablation) -> Group:
+    sections: list[RenderableType] = []
+    main = [(part, part.effect) for part in report.parts if part.effect]
+    held_out = [(part, part.holdout) for part in report.parts if part.holdout]
+    for heading, rows in (("Variant", main), ("Variant, on holdout cases", held_out)):
+        if rows:
+            sections.append(_effects(heading, rows))
+    if flags := list(_safety_flags(report.parts)):
+        sections.append(Group(*flags))
+    return _framed(report, sections, len(report.parts) + bool(report.baseline_run))
+
+
+def _framed(report: Inquiry, sections: list[RenderableType], runs: int) -> Group:
+    colour = _COLOURS.get(report.status, "yellow")
+    headline = Table.grid(padding=(0, 1))
+    headline.add_column(no_wrap=True)
+    headline.add_column(overflow="fold")
+    headline.add_row(
+        plain(f" {report.status.replace('_', ' ').upper()} ", f"bold reverse {colour}"),
+        plain(report.summary, "bold"),
+    )
+    totals = f"{counted(report.trials, 'trial')} in {counted(runs, 'finished run')}"
+    cost = f" · ${report.cost:.2f}" if report.cost else ""
+    closing = Group(plain(report.next_step), plain(totals + cost, "dim"))
+    return Group(*(item for part in (headline, *sections, closing) for item in (Text(), part)))
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=None, header_style="dim", pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
+def _effects(heading: str, rows: list[tuple[PartResult, Effect]]) -> Table:
+    columns = {
+        "Success, points": [_points(effect.success) for _, effect in rows],
+        "Safety, points": [_points(effect.safety) for _, effect in rows],
+        "Tokens": [_times(effect.tokens) for _, effect in rows],
+        "Cost": [_times(effect.cost) for _, effect in rows],
+    }
+    known = {name: cells for name, cells in columns.items() if any(cells)}
+    table = _table(heading, *known)
+    for (part, _), *cells in zip(rows, *known.values(), strict=True):
+        table.add_row(plain(part.name), *cells)
+    return table
+
+
+def _points(difference: Difference | None) -> Text:
+    if difference is None:
+        return Text()
+    low, value, high = (
+        round(share * 100)
+        for share in (difference.limits.low, difference.value, difference.limits.high)
+    )
+    style = "red" if difference.limits.high < 0 else "green" if difference.limits.low > 0 else ""
+    return plain(f"{value:+}" + (f" ({low:+} to {high:+})" if low < high else ""), style)
+
+
+def _times(ratio: Ratio | None) -> Text:
+    if ratio is None:
+        return Text()
+    limits = ratio.limits
+    spread = limits and f"{limits.low:.2f}" != f"{limits.high:.2f}"
+    shown = f" ({limits.low:.2f}–{limits.high:.2f})" if limits and spread else ""
+    return plain(f"{ratio.value:.2f}×{shown}")
+
+
+def _safety_flags(parts: list[PartResult]) -> Iterator[Text]:
+    for part in parts:
+        for one in part.safety_regressions:
+            yield plain(
+                f"✗ Safety regression {part.name}: {counted(one.variant, 'trial')} of {one.case} "
+                f"broke `{one.check}`, against {one.baseline} on the baseline.",
+                "red",
+            )

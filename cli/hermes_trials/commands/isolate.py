@@ -1,0 +1,31 @@
+from hermes_trials import options
+from hermes_trials.causes import flags
+from hermes_trials.commands import Panel
+
+PANEL = Panel.CAUSE
+
+
+def isolate(
+    run: options.RunId,
+    margin: flags.Margin = None,
+    max_cost: flags.MaxCost = None,
+    seed: flags.Seed = 0,
+    json: options.JsonFile = None,
+    jobs: options.Jobs = None,
+    sandbox: options.Sandbox = options.SandboxName.DOCKER,
+) -> None:
+    """Find which of a blocked run's changes caused the regression.
+
+    It reruns the failing cases on hybrids of the two versions. Run it again to resume it.
+
+    Example: hermes-trials isolate 7f3k2q
+    """
+    from hermes_trials.causes import isolation
+    from hermes_trials.causes.session import conclude, open_series
+    from hermes_trials.causes.views import search_view
+    from hermes_trials.outputs import Outputs
+
+    outputs = Outputs(json)
+    with open_series(max_cost=max_cost, seed=seed, jobs=jobs, sandbox=sandbox) as series:
+        report = isolation.isolate(series, run, margin)
+    conclude(report, search_view(report), outputs.json)
