@@ -1,0 +1,1 @@
+"""What `python -m benchmarks.calibrate` measures, and what it measures against."""
