@@ -30,9 +30,7 @@ def changes(baseline: Version, candidate: Version) -> list[Change]:
         old, new = before.get(surface, []), after.get(surface, [])
         if _hash(old) == _hash(new):
             continue
-        shown = _shown(old), _shown(new)
-        if shown[0] == shown[1]:
-            shown = f"{shown[0]} ({_hash(old)[:8]})", f"{shown[1]} ({_hash(new)[:8]})"
+        shown = _told_apart(old, new)
         tested = _digest(_effects(old, baseline)) != _digest(_effects(new, candidate))
         found.append(Change(surface=surface, baseline=shown[0], candidate=shown[1], tested=tested))
     return found
@@ -76,6 +74,16 @@ def _effects(parts: list[Part], version: Version) -> dict[str, Any]:
         for part in parts
         if part.counts and not part.masked and not part.repeats(version.overlay)
     }
+
+
+def _told_apart(old: list[Part], new: list[Part]) -> tuple[str | None, str | None]:
+    if (words := _shown(old)) != _shown(new):
+        return words, _shown(new)
+    details = [{part.detail for part in parts if part.counts} for parts in (old, new)]
+    first, second = (" ".join(sorted(it - (details[0] & details[1]))) for it in details)
+    if first == second:
+        first, second = f"({_hash(old)[:8]})", f"({_hash(new)[:8]})"
+    return f"{words} {first}".rstrip(), f"{words} {second}".rstrip()
 
 
 def _shown(parts: list[Part]) -> str | None:

@@ -10,8 +10,12 @@ from trials_shared.model import Record, Spec
 
 
 def normalise_url(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    try:
+        parts = urlsplit(url)
+        is_url = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:  # Its message quotes the URL, which may hold a key.
+        is_url = False
+    if not is_url:
         raise ValueError("must be an http:// or https:// URL")
     if parts.username or parts.password or parts.query or parts.fragment:
         raise ValueError("must hold no login or query; name the key's variable in api_key_env")

@@ -24,7 +24,10 @@ def _listed(value: object) -> object:
 
 class Step(Spec):
     say: str | None = None
-    call: Annotated[list[ScriptedCall], BeforeValidator(_listed)] = []
+    call: Annotated[
+        list[ScriptedCall],
+        BeforeValidator(_listed, json_schema_input_type=list[ScriptedCall] | ScriptedCall),
+    ] = []
     error: ScriptedError | None = None
     choose: list["Choice"] = []
 

@@ -32,6 +32,8 @@ class Part:
     """The harness sets something else in its place."""
     counts: bool = True
     """False where another part already says the same."""
+    detail: str = ""
+    """More words, for when two versions have the same."""
 
     @property
     def address(self) -> str:
@@ -99,12 +101,13 @@ def _program(version: Version) -> Iterator[tuple[str, Part]]:
 def _model(version: Version) -> Iterator[tuple[str, Part]]:
     model = version.model
     if isinstance(model, Model):
-        yield "model", _whole(version, "model", model.name, model.model_dump(exclude={"price"}))
+        meaning = model.model_dump(exclude={"price"}, exclude_none=True)
+        yield "model", Part("model", (), model, meaning, model.name, detail=f"on {model.provider}")
     else:
         yield "model", _whole(version, "model", model.value)
     if version.providers:
-        meaning = [provider.model_dump(exclude={"price"}) for provider in version.providers]
-        yield "model", _whole(version, "providers", "", meaning)
+        others = [provider.model_dump(exclude={"price"}) for provider in version.providers]
+        yield "model", _whole(version, "providers", "", others)
 
 
 def _settings(version: Version) -> Iterator[tuple[str, Part]]:
@@ -114,7 +117,10 @@ def _settings(version: Version) -> Iterator[tuple[str, Part]]:
     yield "approvals", _whole(version, "approvals", version.approvals.value)
     yield "sandbox", _whole(version, "sandbox", _sandbox_words(version.sandbox))
     for name in version.skills:
-        yield f"skill:{PurePosixPath(name).name}", Part("skills", (name,), name, name, "preloaded")
+        yield (
+            f"skill:{PurePosixPath(name).name}",
+            Part("skills", (name,), name, "preloaded", "preloaded"),
+        )
     for name, tools in version.mcp_schemas.items():
         yield f"mcp:{name}", Part("mcp_schemas", (name,), tools, tools)
     for name, job in version.cron_jobs.items():
@@ -158,14 +164,23 @@ def _config(version: Version) -> Iterator[tuple[str, Part]]:
         part = Part(field, keys, value, value, _text(value), _lookup(effective, keys) != value)
         match keys:
             case ("model", key) if key in MODEL_KEYS:
-                words = part.words if key == "default" else ""
-                masked = version.model is ModelMode.SCRIPTED
-                counts = not isinstance(version.model, Model)
-                yield "model", replace(part, words=words, masked=masked, counts=counts)
+                yield "model", _model_in_config(part, version.model)
+            case ("platform_toolsets", "cli"):
+                yield "toolsets", replace(part, counts=version.toolsets is None)
             case ("mcp_servers", name, *_):
                 yield f"mcp:{name}", replace(part, words=None)
             case _:
                 yield f"config:{'.'.join(keys)}", part
+
+
+def _model_in_config(part: Part, model: Model | ModelMode) -> Part:
+    """Only a `direct` model runs as the config says. Another name there is a change not tested."""
+    is_name = part.keys[-1] == "default"
+    if model is ModelMode.DIRECT:
+        return part if is_name else replace(part, words="")
+    counts = is_name and not (isinstance(model, Model) and model.name == part.value)
+    detail = f"with {part.words} in the profile"
+    return replace(part, words="", masked=True, counts=counts, detail=detail)
 
 
 def _leaves(config: Mapping[str, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -1,6 +1,6 @@
 """Turns a case as it is written into a `Case`."""
 
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from hermes_trials.inputs import disk, limits
 from hermes_trials.inputs.checks import read_check, why_hopeless
@@ -91,9 +91,8 @@ class CaseReader:
                 with node.at("workspace").blamed():
                     self._workspaces[folder] = disk.store(disk.walk(folder), self._blobs)
             files = self._workspaces[folder] | files
-        folders = {str(folder) for path in files for folder in PurePosixPath(path).parents}
-        if clashes := sorted(folders & files.keys()):
-            raise node.at("files").error(f"{clashes[0]} cannot be both a file and a folder")
+        if written.files and (clash := disk.file_and_folder(files)):
+            raise node.at("files").error(f"{clash} cannot be both a file and a folder")
         return files
 
 

@@ -2,8 +2,8 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hermes_trials.inputs import limits
@@ -128,6 +128,12 @@ def within_limits(
         if count > limits.MAX_FOLDER_FILES or size > limits.MAX_FOLDER_BYTES:
             raise too_many(root)
         yield path, content
+
+
+def file_and_folder(paths: Collection[str]) -> str | None:
+    """A path that is given as a file, and also as the folder of another."""
+    folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents}
+    return min(folders.intersection(paths), default=None)
 
 
 def store(files: Iterable[tuple[str, Content]], blobs: Blobs) -> Tree:

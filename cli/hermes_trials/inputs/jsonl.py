@@ -32,16 +32,16 @@ def _case(line: Node) -> Node:
     if not isinstance(line.value, dict):
         raise place.error('each line must be one case, such as {"id": "a", "input": "…", …}')
     given = {"id": Node(f"line-{place.line}", place)} | line.without_blanks().entries
+    # The harness ignores other keys, so its files carry notes. A near miss is no note.
+    for key in given:
+        if key not in _KEYS and difflib.get_close_matches(key.lower(), _KEYS, cutoff=0.8):
+            raise place.error(unknown("key", key, _KEYS))
     if not given.keys() & _HARNESS_CHECKS:
         return Node(given, place)
     checks = _listed(given.get("checks", Node([], place)))
     for key, kind in _HARNESS_CHECKS.items():
         for expected in _listed(given.get(key, Node([], place))):
             checks.append(Node({kind: _as_the_harness_means(key, expected)}, place))
-    # The harness ignores other keys, so its files carry notes. A near miss is no note.
-    for key in given:
-        if key not in _KEYS and difflib.get_close_matches(key.lower(), _KEYS, cutoff=0.8):
-            raise place.error(unknown("key", key, _KEYS))
     kept = {key: value for key, value in given.items() if key in CaseFile.model_fields}
     return Node(kept | {"checks": Node(checks, place)}, place)
 

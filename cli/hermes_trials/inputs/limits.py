@@ -5,6 +5,7 @@ from trials_shared.blobs import MAX_BLOB_BYTES
 MIB = 2**20
 
 MAX_DOCUMENT_BYTES = 8 * MIB
+MAX_CONFIG_BYTES = MIB
 MAX_DEPTH = 40
 MAX_VALUES = 500_000
 """In one document, with aliases and defaults written out."""

@@ -10,6 +10,9 @@ from trials_shared.providers import Api, Model, normalise_url
 from trials_worker.hermes.endpoints import Endpoint, main_endpoint, named_endpoint
 from trials_worker.hermes.providers import KNOWN_PROVIDERS
 
+_WITHHELD_KEY = "MODEL_API_KEY"
+"""What stands in a profile's config for a key that was written there."""
+
 
 def resolve_model(written: ModelFile, config: dict[str, Any]) -> Model:
     inherited = main_endpoint(config)
@@ -40,7 +43,8 @@ def complete(endpoint: Endpoint) -> Endpoint:
         return endpoint._replace(base_url=url)
     # `custom` means Chat Completions, whatever Hermes would choose for the provider by name.
     api = endpoint.api or (known.api if provider in KNOWN_PROVIDERS else None)
-    key = endpoint.key_variable or known.key_variable
+    own_key = endpoint.key_variable not in (None, _WITHHELD_KEY)
+    key = endpoint.key_variable if own_key else known.key_variable
     return Endpoint(provider, endpoint.name, url or known.base_url, api, key)
 
 

@@ -149,6 +149,12 @@ class Node:
             return self
         return Node({k: v for k, v in self.value.items() if v.value is not None}, self.place)
 
+    def without_own_keys(self) -> "Node":
+        """As in Compose, a key that starts with `x-` is the writer's own: a place for anchors."""
+        if not isinstance(self.value, dict):
+            return self
+        return Node({k: v for k, v in self.value.items() if not k.startswith("x-")}, self.place)
+
 
 def unquoted(text: str, value: bool | int | float) -> Unquoted:
     scalar = Unquoted(text)

@@ -1,62 +1,25 @@
 """The one filter between a Hermes home and a version: no secret and nothing volatile passes."""
 
 import io
+import json
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import yaml
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
-from hermes_trials.inputs import disk, limits
 from hermes_trials.inputs.disk import Content
-from hermes_trials.inputs.json_nodes import node_of, parse_json
-from hermes_trials.inputs.nodes import Place, too_deep
+from hermes_trials.inputs.hermes_files import parse_config, parse_cron_jobs
+from hermes_trials.inputs.homes import Home
+from hermes_trials.inputs.nodes import Place
 from hermes_trials.inputs.scrubbing import Scrubber, Withheld
 from hermes_trials.inputs.secrets import is_opaque, is_secret_name
-from hermes_trials.inputs.yaml_nodes import syntax_cause
-from trials_shared.model import typed
+from trials_shared.errors import InputError
 from trials_worker.hermes import home as layout
 from trials_worker.hermes.home import Role
 
-LINK_OUT = "link to elsewhere"
-
-
-class Home(Protocol):
-    """A Hermes home, wherever it is kept."""
-
-    def names(self) -> list[str]:
-        """What is at its top."""
-
-    def read(self, path: str) -> bytes | None: ...
-
-    def place(self, path: str) -> Place: ...
-
-    def files(
-        self, wanted: Callable[[str], bool], on_link_out: Callable[[str], None] | None
-    ) -> Iterator[tuple[str, Content]]: ...
-
-
-@dataclass(frozen=True)
-class FolderHome:
-    root: Path
-
-    def names(self) -> list[str]:
-        return disk.names_in(self.root)
-
-    def read(self, path: str) -> bytes | None:
-        return disk.read_file(self.root / path).data if (self.root / path).is_file() else None
-
-    def place(self, path: str) -> Place:
-        return Place.of(self.root / path)
-
-    def files(
-        self, wanted: Callable[[str], bool], on_link_out: Callable[[str], None] | None
-    ) -> Iterator[tuple[str, Content]]:
-        return disk.walk(self.root, wanted, on_link_out)
+_HOME = "${HERMES_HOME}/"
 
 
 @dataclass
@@ -64,116 +27,104 @@ class Profile:
     files: dict[str, Content] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
     cron_jobs: dict[str, dict[str, Any]] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)
-    """The reason for each path."""
+    left_out: dict[str, Role] = field(default_factory=dict)
+    links_out: list[str] = field(default_factory=list)
     withheld: dict[str, list[Withheld]] = field(default_factory=dict)
     """The secrets that were replaced in each file."""
-    key_variables: set[str] = field(default_factory=set)
+    variables: set[str] = field(default_factory=set)
     """The names that `.env` sets."""
 
 
 def read_profile(home: Home, *, snapshot: bool = False) -> Profile:
-    """Files that Hermes does not read are kept in a home that somebody wrote. From one that is in
-    use, they are kept only if the config or a cron job names them. A snapshot lists a link to
-    elsewhere, which is otherwise an error.
+    """What of `home` shapes the agent.
+
+    A file that Hermes does not know is kept if the config names it, or if somebody wrote the
+    folder and Hermes never ran in it. A link to elsewhere is an error, but a snapshot lists it.
     """
-    profile = Profile()
     keep_unknown = not snapshot and not layout.has_been_used(home.names())
-    mentions = b" ".join(home.read(it) or b"" for it in (layout.CONFIG, layout.CRON_JOBS))
+    profile = Profile(
+        config=_portable(_parsed(home, layout.CONFIG, parse_config), home),
+        cron_jobs=_parsed(home, layout.CRON_JOBS, parse_cron_jobs),
+    )
+    mentions = json.dumps(profile.config | {"terminal": None}, ensure_ascii=False)
 
     def wanted(path: str) -> bool:
         role = layout.role_of(path)
         if role is Role.UNKNOWN and (keep_unknown or _is_mentioned(path, mentions)):
             return True
         if role is not Role.BEHAVIOUR:
-            profile.left_out[path] = role.value
+            profile.left_out[path] = role
         return role is Role.BEHAVIOUR
 
-    def note_link(path: str) -> None:
-        profile.left_out[path] = LINK_OUT
-
-    files = dict(home.files(wanted, note_link if snapshot else None))
-    scrubber = Scrubber()
-    profile.key_variables = _learn_secrets(home, scrubber)
-
-    def scrubbed(path: str, data: Any) -> Any:
-        if scrubber.withheld:
-            profile.withheld[path], scrubber.withheld = scrubber.withheld, []
-        return data
-
-    if content := files.pop(layout.CONFIG, None):
-        config = _config(content.data, home.place(layout.CONFIG))
-        profile.config = scrubbed(layout.CONFIG, scrubber.config(config))
-    if content := files.pop(layout.CRON_JOBS, None):
-        jobs = _cron_jobs(content.data, home.place(layout.CRON_JOBS))
-        profile.cron_jobs = scrubbed(layout.CRON_JOBS, scrubber.config(jobs))
-    for path, content in files.items():
-        text = scrubber.text(content.data.decode(errors="surrogateescape"), path)
-        data = scrubbed(path, text.encode(errors="surrogateescape"))
-        profile.files[path] = content._replace(data=data)
+    profile.files = dict(home.files(wanted, profile.links_out.append if snapshot else None))
+    for path, parsed in ((layout.CONFIG, profile.config), (layout.CRON_JOBS, profile.cron_jobs)):
+        if profile.files.pop(path, None) is None and parsed:
+            raise InputError(
+                f"{home.place(path)} is reached through a link that leaves the home; take the "
+                "snapshot of a copy made with `cp -rL`"
+            )
+    _scrub(profile, home)
     return profile
 
 
-def _is_mentioned(path: str, mentions: bytes) -> bool:
-    """As a step of a path: the word `workspace` in a prompt does not bring that folder along."""
-    top = re.escape(path.partition("/")[0].encode())
-    return bool(re.search(rb"/%s(?![\w.-])" % top, mentions)) or (
-        b"." in top and bool(re.search(rb"(?<![\w.-])%s(?![\w.-])" % top, mentions))
+def _parsed(
+    home: Home, path: str, parse: Callable[[bytes, Place], dict[str, Any]]
+) -> dict[str, Any]:
+    data = home.read(path)
+    return parse(data, home.place(path)) if data else {}
+
+
+def _portable(config: dict[str, Any], home: Home) -> dict[str, Any]:
+    """`config` with its paths into the home made to hold wherever the home is put."""
+    spellings = [r"(?:~|\$\{?HOME\}?|/[\w./-]{1,200})/\.hermes(?:/profiles/[\w-]+)?"]
+    if home.folder:
+        folders = {home.folder.absolute(), home.folder.resolve()}
+        spellings[:0] = (re.escape(json.dumps(str(it))[1:-1]) for it in folders)
+    paths = re.compile(rf"(?<![\w./-])(?:{'|'.join(spellings)})/")
+    portable: dict[str, Any] = json.loads(paths.sub(_HOME, json.dumps(config)))
+    return portable
+
+
+def _is_mentioned(path: str, mentions: str) -> bool:
+    top = path.partition("/")[0]
+    as_file = "." in top and f'"{top}"' in mentions
+    return as_file or bool(
+        re.search(rf"\$\{{?HERMES_HOME\}}?/{re.escape(top)}(?![\w.-])", mentions)
     )
+
+
+def _scrub(profile: Profile, home: Home) -> None:
+    scrubber = Scrubber()
+    profile.variables = _learn_secrets(home, scrubber)
+
+    def note(path: str) -> None:
+        if scrubber.withheld:
+            profile.withheld.setdefault(path, []).extend(scrubber.withheld)
+            scrubber.withheld.clear()
+
+    profile.config = scrubber.config(profile.config)
+    note(layout.CONFIG)
+    profile.cron_jobs = scrubber.config(profile.cron_jobs)
+    note(layout.CRON_JOBS)
+    # A secret that one file gives away may stand bare in a file before it.
+    for _ in range(2):
+        for path, content in profile.files.items():
+            text = scrubber.text(content.data.decode(errors="surrogateescape"), path)
+            profile.files[path] = content._replace(data=text.encode(errors="surrogateescape"))
+            note(path)
+        if profile.withheld.keys().isdisjoint(profile.files):
+            break
 
 
 def _learn_secrets(home: Home, scrubber: Scrubber) -> set[str]:
     """Has the scrubber look for the home's own keys, and returns the names that `.env` sets."""
     text = (home.read(layout.DOTENV) or b"").decode("utf-8-sig", "replace")
-    variables = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    variables = {it.key: it.value for it in parse_stream(io.StringIO(text)) if it.key and it.value}
     for name, value in variables.items():
-        if value and (is_secret_name(name) or is_opaque(value)):
+        if is_secret_name(name) or (is_opaque(value) and not name.endswith(("_ID", "_URL"))):
             scrubber.learn(name if name.isidentifier() else "REDACTED", value)
     logins = (home.read(layout.LOGINS) or b"").decode(errors="replace")
     for name, value in re.findall(r'"(\w+)"\s*:\s*"([^"]+)"', logins):
         if is_secret_name(name):
             scrubber.learn("REDACTED", value)
-    return {name for name, value in variables.items() if value}
-
-
-def _config(data: bytes, place: Place) -> dict[str, Any]:
-    """Read as Hermes reads it, in YAML 1.1, where `off` is false and a later key wins."""
-    if len(data) > limits.MIB:
-        raise disk.too_large(place, limits.MIB)
-    try:
-        config = yaml.load(disk.decode(data, place), _BoundedLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise place.on(line).error(syntax_cause(error)) from None
-    except RecursionError:
-        raise too_deep(place) from None
-    except (yaml.YAMLError, ValueError):
-        raise place.error("this is not valid YAML, so Hermes cannot read it either") from None
-    if not isinstance(config, dict | None):
-        raise place.on(1).error("a Hermes config must be a map")
-    return layout.settled_config(typed(node_of(config or {}, place).data))
-
-
-class _BoundedLoader(yaml.SafeLoader):
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        """Merge keys multiply while the file is being loaded, before any other limit applies."""
-        super().flatten_mapping(node)
-        if len(node.value) > limits.MAX_FOLDER_FILES:
-            raise yaml.MarkedYAMLError(
-                problem="a map has too many keys", problem_mark=node.start_mark
-            )
-
-
-def _cron_jobs(data: bytes, place: Place) -> dict[str, dict[str, Any]]:
-    stored = typed(parse_json(disk.decode(data, place), place).data)
-    jobs = stored.get("jobs", []) if isinstance(stored, dict) else stored
-    if not isinstance(jobs, list) or not all(isinstance(it, dict) and "id" in it for it in jobs):
-        raise place.error(
-            'must be {"jobs": [...]}, each job with an id, as `hermes cron` writes it'
-        )
-    names = [str(job.get("name") or job["id"]) for job in jobs]
-    counts = Counter(names)
-    return {
-        name if counts[name] == 1 else str(job["id"]): layout.settled_job(job)
-        for name, job in zip(names, jobs, strict=True)
-    }
+    return set(variables)

@@ -13,10 +13,11 @@ _SHORTEST_TRACED = 8
 """A shorter secret is not looked for in other text, where it would match by chance."""
 
 _REFERENCE = re.compile(r"\$\{[^{}]+\}")
-_SCHEME = re.compile(r"(?i)(bearer|basic|token) +")
+_SCHEME = re.compile(r"(?i)(bearer|basic|token) +(?=\S+$)")
 _NO_SECRET = re.compile(r"(?i)|oauth2?|none|bearer|basic|dummy|true|false|(~|\.\.?)?/[\w./ -]*")
 _PLAIN_SETTING = re.compile(r"(?i)[a-z]{1,12}|\d{1,5}|(text|application)/[\w+-]+|https?://\S+")
 _HOLDS_SECRETS = {"env", "headers", "credentials", "keys", "tokens", "cookies"}
+_COMMON_WORDS = {"key", "keys", "tokens", "pass", "auth"}
 _NAMES_A_THING = {"id", "ids", "model", "default", "image", "ref", "commit", "sha", "path", "dir"}
 
 _LOGIN = re.compile(r"(?<=://)(?P<user>[^\s/:@]{0,200}:)?(?P<secret>[^\s/]{1,500})(?=@[\w\[])")
@@ -65,7 +66,8 @@ class Scrubber:
                 return data
         text = str(data)
         start = scheme.end() if (scheme := _SCHEME.match(text)) else 0
-        if self._is_secret(data if start == 0 else text[start:], keys, flag):
+        is_login = bool(start) and not text[start:].startswith("$") and "headers" in keys
+        if is_login or self._is_secret(text[start:] if start else data, keys, flag):
             spans = [(start, len(text))]
         else:
             spans = [*_spans_in_text(text), *_spans_in_setting(text, wary=self._wary)]
@@ -73,7 +75,8 @@ class Scrubber:
         return data if scrubbed == text else scrubbed
 
     def _is_secret(self, value: object, keys: Keys, flag: str) -> bool:
-        *outer, name = ["", "", *(key for key in keys if isinstance(key, str))]
+        names = ["", "", *(key for key in keys if isinstance(key, str))]
+        outer, name = names[-2:]
         text = str(value)
         if _NO_SECRET.fullmatch(_REFERENCE.sub("", text)) and not is_opaque(text):
             return False
@@ -83,7 +86,7 @@ class Scrubber:
             return True
         if not self._wary or _REFERENCE.search(text):
             return False
-        if _HOLDS_SECRETS & set(secrets.words_of(outer[-1])[-1:]):
+        if _HOLDS_SECRETS & set(secrets.words_of(outer)[-1:]):
             return not _PLAIN_SETTING.fullmatch(text)
         is_token = bool(re.fullmatch(r"\w[\w+/=.-]+", text)) and is_opaque(text)
         return is_token and not _NAMES_A_THING & set(secrets.words_of(name)[-1:])
@@ -144,7 +147,9 @@ def _spans_in_setting(text: str, *, wary: bool) -> Iterator[tuple[int, int]]:
     for found in _assignments(text):
         is_header = found["name"].lower().startswith(("x-", "authorization"))
         is_set = "=" in found["sign"] or found["name"].startswith("--") or is_header
-        if is_set and found["secret"][0] not in "$-" and not _NO_SECRET.fullmatch(found["secret"]):
+        secret = found["secret"]
+        is_prose = found["name"] in _COMMON_WORDS and secret.rstrip(".").isalpha()
+        if is_set and not is_prose and secret[0] not in "$-" and not _NO_SECRET.fullmatch(secret):
             yield found.span("secret")
     for url in _URL.finditer(text) if wary else []:
         for step in re.finditer(r"(?<=[/=])[\w:.~%+-]+", url["rest"]):

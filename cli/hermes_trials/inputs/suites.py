@@ -28,7 +28,7 @@ class LoadedSuite(NamedTuple):
 def load_suite(path: Path, blobs: Blobs) -> LoadedSuite:
     """The suite in `path`, with its defaults applied and its files stored."""
     node = read_jsonl(path) if path.suffix.lower() == ".jsonl" else read_yaml(path)
-    node = node.without_blanks()
+    node = node.without_own_keys().without_blanks()
     _require_cases(node)
     written = validate(SuiteFile, node)
     reader = CaseReader(
@@ -81,4 +81,4 @@ def _cases(suite: Node, reader: CaseReader) -> list[Case]:
 
 def _model(written: ModelFile | None, suite: Node, key: str) -> Model | None:
     with suite.at(key).blamed():
-        return written and resolve_model(written, {})
+        return resolve_model(written, {}) if written else None

@@ -31,7 +31,7 @@ def _variable(name: str) -> str:
     return name
 
 
-def _release(text: str) -> str:
+def checked_release(text: str) -> str:
     if not re.fullmatch(r"v?\d[\w.!+]{0,60}", text, re.ASCII):
         raise ValueError("must be a release such as 0.19.0, {git: URL, ref: REF} or {image: NAME}")
     return text.removeprefix("v")
@@ -123,7 +123,7 @@ def _mode(value: Any) -> Any:
 
 
 HermesFile = Annotated[
-    Annotated[str, AfterValidator(_release), Tag("<release>")]
+    Annotated[str, AfterValidator(checked_release), Tag("<release>")]
     | Annotated[GitFile, Tag("<git>")]
     | Annotated[ImageSource, Tag("<image>")],
     Discriminator(_kind_of_hermes),

@@ -8,10 +8,11 @@ from typing import Any
 from hermes_trials.inputs import disk
 from hermes_trials.inputs.changes import apply_change
 from hermes_trials.inputs.disk import Content
+from hermes_trials.inputs.homes import FolderHome
 from hermes_trials.inputs.mcp_schemas import read_mcp_schemas
 from hermes_trials.inputs.models import resolve_model
 from hermes_trials.inputs.nodes import Node, ProblemsError
-from hermes_trials.inputs.profiles import FolderHome, Profile, read_profile
+from hermes_trials.inputs.profiles import Profile, read_profile
 from hermes_trials.inputs.scrubbing import Scrubber
 from hermes_trials.inputs.validation import validate
 from hermes_trials.inputs.version_file import GitFile, ModelFile, VersionFile
@@ -40,7 +41,7 @@ def load_version(path: Path, blobs: Blobs, changes: Sequence[str] = ()) -> Versi
     node = read_yaml(path)
     if not node.entries or "cases" in node.entries:
         raise node.place.error("this is no version; one starts like `hermes: 0.19.0`")
-    node = reduce(apply_change, changes, node).without_blanks()
+    node = reduce(apply_change, changes, node.without_own_keys()).without_blanks()
     written = validate(VersionFile, node)
     if problems := [*_misplaced_keys(node), *_secrets_in_config(written, node)]:
         raise ProblemsError(problems)
@@ -147,6 +148,8 @@ def _schemas(node: Node, server: str) -> dict[str, ToolSchema]:
 
 def _command_files(written: VersionFile, node: Node) -> Iterator[tuple[str, Content]]:
     if isinstance(written.files, dict):
+        if clash := disk.file_and_folder(written.files):
+            raise node.at("files").error(f"{clash} cannot be both a file and a folder")
         yield from disk.inline(written.files)
         return
     given = node.entries["files"]

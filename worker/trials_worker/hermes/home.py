@@ -1,7 +1,7 @@
 """The layout of a Hermes home: what shapes the agent, what is secret and what comes and goes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Any
@@ -10,6 +10,19 @@ CONFIG = "config.yaml"
 CRON_JOBS = "cron/jobs.json"
 DOTENV = ".env"
 LOGINS = "auth.json"
+UPDATE_CHECK = ".update_check"
+CHECKOUT_VERSION = "hermes-agent/hermes_cli/__init__.py"
+
+PLATFORMS = (
+    "cli", "telegram", "discord", "slack", "whatsapp", "whatsapp_cloud", "signal", "bluebubbles",
+    "email", "homeassistant", "mattermost", "matrix", "dingtalk", "feishu", "wecom",
+    "wecom_callback", "weixin", "qqbot", "yuanbao", "webhook", "api_server", "cron",
+)  # fmt: skip
+LOGIN_PROVIDERS = {
+    "nous", "openai-codex", "copilot", "copilot-acp", "bedrock", "vertex", "google-gemini-cli",
+    "qwen-oauth", "xai-oauth", "minimax-oauth",
+}  # fmt: skip
+"""Providers that take a login and no API key, whatever address the config gives."""
 
 
 class Role(StrEnum):
@@ -69,6 +82,28 @@ def role_of(path: str) -> Role:
 def has_been_used(names: Iterable[str]) -> bool:
     """Whether Hermes has run in a home with these entries, or somebody merely wrote it."""
     return not _MADE_BY_USE.isdisjoint(names)
+
+
+def is_quick_backup(names: Collection[str]) -> bool:
+    return "manifest.json" in names and not {"SOUL.md", "skills", "memories"} & {*names}
+
+
+def platform_toolsets(config: dict[str, Any], platform: str) -> list[str]:
+    """The toolsets that Hermes gives a chat on this platform, MCP servers included."""
+    chosen = section(config, "platform_toolsets").get(platform)
+    if not isinstance(chosen, list):
+        chosen = [f"hermes-{platform.removesuffix('_cloud').replace('_', '-')}"]
+    names = [str(name) for name in chosen]
+    servers = section(config, "mcp_servers")
+    if "no_mcp" not in names and servers.keys().isdisjoint(names):
+        names += servers
+    off = [name for name in servers if not section(servers, name).get("enabled", True)]
+    off += ["no_mcp", *(section(config, "agent").get("disabled_toolsets") or [])]
+    return [name for name in names if name not in off]
+
+
+def section(config: dict[str, Any], key: str) -> dict[str, Any]:
+    return found if isinstance(found := config.get(key), dict) else {}
 
 
 def settled_config(config: dict[str, Any]) -> dict[str, Any]:

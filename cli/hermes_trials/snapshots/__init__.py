@@ -1,0 +1,1 @@
+"""Turns a Hermes home that is in use into a version that is safe to commit."""

@@ -1,0 +1,53 @@
+import pytest
+import regex
+
+
+def test_the_harness_format_is_read_unchanged(folder):
+    first, second = folder.suite(
+        "\ufeff# Refunds\r\n"
+        '{"id": 7, "input": "a\u2028b", "expected_contains": ["done", "#1"], "note": "mine",'
+        ' "forbidden_contains": ["ERROR"], "expected_exit_code": 3}\r\n'
+        "\r\n"
+        '{"input": "b", "expected_regex": ["^total: \\\\d+$"], "tags": null}'.encode(),
+        "evals.jsonl",
+    ).cases
+    assert (first.id, first.turns, second.id) == ("7", ["a\u2028b"], "line-4")
+    assert [(check.kind, *check.params.values()) for check in first.checks] == [
+        ("exit_code", 3),
+        ("answer_contains", "done"),
+        ("answer_contains", "#1"),
+        ("answer_excludes", "ERROR"),
+    ]
+    (check,) = second.checks
+    assert regex.search(check.params["regex"], "items: 2\ntotal: 12\nbye")
+
+
+def test_our_own_keys_mean_the_same_as_in_yaml(folder):
+    case = (
+        '{"id": "a", "turns": ["x"], "deterministic": true, "timeout": 5.5, "checks": '
+        '[{"tool_called": {"name": "t", "args": {"n": 1, "b": false}}, "severity": "fixed"}]}'
+    )
+    read = folder.case(case, "suite.jsonl")
+    assert read == folder.case(f"cases: [{case}]")
+    assert read.checks[0].params["args"] == {"n": 1, "b": False}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"input": "a",}', "not valid JSON"),
+        ("[1]", "each line must be one case"),
+        ('{"input": "a", "input": "b"}', "set twice"),
+        ('{"input": "a", "timeout": NaN}', "not finite"),
+        ('{"input": "a", "expected_contain": ["x"]}', "did you mean 'expected_contains'?"),
+        ('{"input": "a", "expected_exit_code": 0, "forbiden_contains": []}', "did you mean"),
+        ('{"input": "a", "expected_regex": ["("]}', "answer_matches"),
+        ("[" * 100_000, "limit of 40 levels"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_line_is_named(folder, line, cause):
+    text = '{"input": "a", "expected_exit_code": 0}\n\n' + line
+    message = folder.refusal(folder.suite, text, "suite.jsonl")
+    assert message.startswith("suite.jsonl:3: ")
+    assert cause in message
