@@ -1,0 +1,1 @@
+"""Turns a conversation from production into a case of a suite."""

@@ -1,0 +1,1 @@
+"""The places that conversations come from: one module for each."""

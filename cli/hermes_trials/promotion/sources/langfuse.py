@@ -1,0 +1,122 @@
+"""Langfuse observations, as Hermes's plugin records them.
+
+A turn's root observation is lost when the CLI exits, and a model call keeps only the last twelve
+messages. So the conversation is put together from each call's reply.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from pydantic import AliasChoices, AliasGenerator, ConfigDict, field_validator
+from pydantic.alias_generators import to_camel
+
+from hermes_trials.promotion.conversation import Conversation, Source, is_nudge, turns_of
+from trials_shared.model import Record
+from trials_shared.trajectory import Message, Role, ToolCall
+from trials_worker.hermes.state_db import row
+from trials_worker.lenient_json import as_object, as_objects, as_text, parse
+
+_CUT = re.compile(r"\.\.\. \[truncated \d+ chars\]|<max-depth>")
+
+
+class Observation(Record):
+    """The API spells its keys in camel case, and blob exports in snake case."""
+
+    model_config = ConfigDict(
+        alias_generator=AliasGenerator(lambda name: name, lambda it: AliasChoices(to_camel(it), it))
+    )
+
+    id: str
+    trace_id: str
+    start_time: datetime
+    session_id: str | None = None
+    name: str | None = None
+    level: str | None = None
+    input: Any = None
+    output: Any = None
+
+    @field_validator("input", "output")
+    @classmethod
+    def _parse(cls, raw: Any) -> Any:
+        return parse(raw) or raw if isinstance(raw, str) else raw
+
+    @field_validator("start_time")
+    @classmethod
+    def _in_utc(cls, time: datetime) -> datetime:
+        return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+    @property
+    def is_model_call(self) -> bool:
+        return (self.name or "").startswith("LLM call")
+
+
+def from_langfuse(records: list[dict[str, Any]]) -> Source:
+    # Pages of an export may overlap.
+    unique = {(it.trace_id, it.id): it for it in map(Observation.model_validate, records)}
+    observations = sorted(unique.values(), key=lambda it: it.start_time)
+    sessions = {it.trace_id: it.session_id for it in observations if it.session_id}
+    groups: dict[str, list[Observation]] = {}
+    for observation in observations:
+        name = sessions.get(observation.trace_id, observation.trace_id)
+        groups.setdefault(name, []).append(observation)
+    return {name: partial(_conversation, name, group) for name, group in reversed(groups.items())}
+
+
+def _conversation(name: str, observations: list[Observation]) -> Conversation:
+    messages = list(_messages(observations))
+    history = next((as_objects(it.input) for it in observations if it.is_model_call), [])
+    gaps = []
+    if any(message.get("role") == "assistant" for message in history):
+        gaps.append("The export lacks the start of this conversation.")
+    if _CUT.search(str(messages)):
+        gaps.append("Langfuse cut long texts, which are marked `[truncated …]` or `<max-depth>`.")
+    failed = any(observation.level == "ERROR" for observation in observations)
+    return Conversation(
+        id=name,
+        started=observations[0].start_time,
+        turns=turns_of(messages),
+        recorded_failure="Langfuse marks an error" if failed else None,
+        gaps=gaps,
+    )
+
+
+def _messages(observations: list[Observation]) -> Iterator[Message]:
+    tools = [it for it in observations if (it.name or "").startswith("Tool: ")]
+    model_calls = [it for it in observations if it.is_model_call]
+    for number, model_call in enumerate(model_calls):
+        if number == 0 or model_call.name == "LLM call 1":
+            asked = [it for it in as_objects(model_call.input) if it.get("role") == "user"]
+            requests = [as_text(message.get("content")) for message in asked]
+            if request := next((it for it in reversed(requests) if not is_nudge(it)), None):
+                yield Message(role=Role.USER, text=request)
+        output = as_object(model_call.output)
+        reply = row(0, "", "", output.get("content"), "", output.get("tool_calls"), "")
+        calls = [_with_result(call, model_call.start_time, tools) for call in reply.calls]
+        yield Message(role=Role.ASSISTANT, text=reply.content, calls=calls)
+
+
+def _with_result(call: ToolCall, asked: datetime, tools: list[Observation]) -> ToolCall:
+    """Takes the call's observation out of `tools`. Calls made at once differ in their input."""
+    later = [it for it in tools if it.name == f"Tool: {call.name}" and it.start_time >= asked]
+    if not later:
+        return call
+    tool = next((it for it in later if it.input == call.arguments), later[0])
+    tools.remove(tool)
+    result = _as_returned(tool.output)
+    if call.malformed_arguments is not None and isinstance(tool.input, dict):
+        # The model's JSON is cut as a whole, the tool's input only value by value.
+        return ToolCall(id=call.id, name=call.name, arguments=tool.input, result=result)
+    return call.model_copy(update={"result": result})
+
+
+def _as_returned(output: Any) -> str | None:
+    """The plugin turns a file's content into a list of lines, which is whole for a short file."""
+    if lines := as_objects(as_object(as_object(output).get("content_preview")).get("lines")):
+        output = output | {"content": "\n".join(f"{n.get('line')}|{n.get('text')}" for n in lines)}
+    if output is None or isinstance(output, str):
+        return output
+    return json.dumps(output, ensure_ascii=False)
