@@ -39,7 +39,7 @@ def load_variants(
         variants.append(Variant.named("with", change, changed))
     if not variants:
         raise InputError(
-            f"{path} has no skill, memory, SOUL or list of `toolsets` to remove; "
+            f"{path} has no skill, memory, SOUL or second toolset to remove; "
             "give it a `profile`, or use --change KEY=VALUE"
         )
     return baseline, variants
@@ -53,6 +53,7 @@ def removals(version: Version) -> list[Variant]:
     }
     toolsets = version.toolsets or []
     for name in toolsets:
-        others = [other for other in toolsets if other != name]
-        lesser[f"toolset:{name}"] = version.model_copy(update={"toolsets": others})
+        # Given no toolset at all, Hermes would take its default ones.
+        if others := [other for other in toolsets if other != name]:
+            lesser[f"toolset:{name}"] = version.model_copy(update={"toolsets": others})
     return [Variant.named("without", part, variant) for part, variant in lesser.items()]
