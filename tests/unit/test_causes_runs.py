@@ -111,6 +111,7 @@ class TestIsolate:
         lab.agent = lambda version, slot: FAIL
         found = isolate(lab.series(), lab.run(case("bad", "critical")))
         assert (found.status, found.causes) == ("not_reproduced", [])
+        assert "the baseline fails bad too" in found.summary
 
     def test_a_critical_violation_is_traced_though_both_arms_fail_another_check(self, lab):
         blocked = None

@@ -87,16 +87,19 @@ class Prober:
         return [case.id for case in self.plan.suite.cases]
 
     def not_reproduced(self) -> Answer:
-        rules = self.plan.rules
-        drop = points(rules.suite_margin or rules.case_margin)
-        summary = f"Not reproduced: on fresh trials {listed(self.cases)} did not regress."
-        if all(case.deterministic for case in self.plan.suite.cases):
-            return Answer(Status.NOT_REPRODUCED, summary, "Is `deterministic: true` true of it?")
-        return Answer(
-            Status.NOT_REPRODUCED,
-            summary,
-            f"The block was chance, or the drop is under {drop}. `--margin` looks for less.",
-        )
+        rules, cases = self.plan.rules, listed(self.cases)
+        summary = f"On fresh trials {cases} did not regress."
+        if not self.probes[-1].baseline.passed:
+            summary = f"No change is at fault: on fresh trials the baseline fails {cases} too."
+            advice = f"`hermes-trials report {self.probes[-1].run}` shows how."
+        elif all(case.deterministic for case in self.plan.suite.cases):
+            advice = "Results that vary are not `deterministic`; remove that from the suite."
+        else:
+            drop = points(rules.suite_margin or rules.case_margin)
+            advice = (
+                f"The block was chance, or the drop is under {drop}. `--margin` looks for less."
+            )
+        return Answer(Status.NOT_REPRODUCED, summary, advice)
 
 
 def probe_of(plan: Plan, result: RunResult, purpose: Purpose) -> Probe:

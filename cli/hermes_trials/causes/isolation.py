@@ -4,7 +4,7 @@ from hermes_trials.causes.focus import Prober, focus
 from hermes_trials.causes.results import Answer, Isolation, Status
 from hermes_trials.causes.search import Hybrid, Looks, NotConfirmedError, harmful_groups
 from hermes_trials.causes.series import HaltedError, Series
-from trials_scheduler.gate.words.phrases import counted, listed
+from trials_scheduler.gate.words.phrases import listed
 from trials_shared.errors import InputError
 from trials_shared.manifest import graft
 from trials_shared.plan import Arm, Plan
@@ -77,6 +77,6 @@ def _found(groups: list[list[str]], surfaces: list[str], cases: list[str]) -> An
     ]
     causes = sum(map(len, groups))
     summary = f"{'The cause is' if causes == 1 else 'The causes are'} {'; and '.join(named)}."
-    if others := len(surfaces) - causes:
-        summary += f" With just the other {counted(others, 'change')}, {listed(cases)} held up."
+    if len(surfaces) > causes:
+        summary += f" With all the other changes, {listed(cases)} did not regress."
     return Answer(Status.FOUND, summary, "Undo or mend that, and run the whole suite again.")

@@ -118,7 +118,7 @@ def arm_result(table: Table, arm: Arm) -> ArmResult:
         signals=Signals(
             **{name: sum(getattr(t.signals, name) for t in trials) for name in Signals.model_fields}
         ),
-        passed_with_tool_errors=sum(1 for t in trials if t.passed and t.signals.tool_errors),
+        passed_with_tool_errors=sum(lane.passed_with_tool_errors[arm] for lane in lanes),
     )
 
 

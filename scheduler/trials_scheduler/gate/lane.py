@@ -40,6 +40,7 @@ class Lane:
         self.prefix: list[Pair] = []
         self.failures = Failures()
         self.lost: Counter[Arm] = Counter()
+        self.passed_with_tool_errors: Counter[Arm] = Counter()
         self._passed: Counter[Arm] = Counter()
         self._lost_in_a_row = 0
         self.given_up = False
@@ -54,6 +55,7 @@ class Lane:
         else:
             if trial.passed:
                 self._passed[slot.arm] += 1
+                self.passed_with_tool_errors[slot.arm] += trial.signals.tool_errors > 0
             else:
                 self.failures.add(slot, outcome)
             for position, guard in self.guards.items():

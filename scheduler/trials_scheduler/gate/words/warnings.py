@@ -104,23 +104,12 @@ def _not_deterministic(table: Table) -> Iterator[str]:
 
 
 def _passed_through_errors(table: Table) -> Iterator[str]:
-    counts = {
-        arm: {
-            name: count
-            for name, lane in table.lanes.items()
-            if (
-                count := sum(
-                    1 for t in lane.trials[arm].values() if t and t.passed and t.signals.tool_errors
-                )
-            )
-        }
-        for arm in table.plan.arms
-    }
-    if cases := counts[Arm.CANDIDATE]:
-        compared = ""
-        if Arm.BASELINE in counts:
-            compared = f"; the baseline did in {sum(counts[Arm.BASELINE].values()) or 'none'}"
+    lanes = table.lanes.values()
+    counts = {lane.case.id: lane.passed_with_tool_errors[Arm.CANDIDATE] for lane in lanes}
+    if names := [name for name, count in counts.items() if count]:
+        before = sum(lane.passed_with_tool_errors[Arm.BASELINE] for lane in lanes)
+        compared = f"; the baseline did in {before or 'none'}" if table.plan.baseline else ""
         yield (
-            f"The candidate hit tool errors on the way to passing "
-            f"{counted(sum(cases.values()), 'trial')} of {listed(list(cases))}{compared}."
+            "The candidate hit tool errors on the way to passing "
+            f"{counted(sum(counts.values()), 'trial')} of {listed(names)}{compared}."
         )
