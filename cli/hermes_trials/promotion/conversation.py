@@ -8,15 +8,9 @@ from typing import Any, NamedTuple, Self
 
 from trials_shared.model import Record
 from trials_shared.trajectory import Message, Role, ToolCall
+from trials_worker.hermes.state_db import is_nudge
 from trials_worker.hermes.tool_results import interpret, result_object
 from trials_worker.lenient_json import parse
-
-# Hermes speaks in the user's role to keep a model going.
-_NUDGES = (
-    "[System: ",
-    "You just executed tool calls but returned an empty",
-    "You've reached the maximum number of tool-calling iterations",
-)
 
 
 class Reply(NamedTuple):
@@ -96,10 +90,6 @@ Source = Mapping[str, Callable[[], Conversation]]
 
 def is_mcp(call: ToolCall) -> bool:
     return call.name.startswith("mcp_")
-
-
-def is_nudge(text: str) -> bool:
-    return text.startswith(_NUDGES)
 
 
 def turns_of(messages: Iterable[Message]) -> list[Turn]:

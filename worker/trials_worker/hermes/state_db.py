@@ -1,8 +1,6 @@
 """Reads `state.db`, using only the columns that every release has."""
 
-import json
 import sqlite3
-from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +11,13 @@ from trials_worker.lenient_json import as_object, as_objects, as_text, parse
 
 # Content with images is stored as JSON behind this prefix.
 _PARTS_PREFIX = "\0json:"
+_SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
+# Hermes speaks in the user's role to keep a model going.
+_NUDGES = (
+    "[System: ",
+    "You just executed tool calls but returned an empty",
+    "You've reached the maximum number of tool-calling iterations",
+)
 # The agent can write the file, and could make `messages` a view without end.
 _MAX_INSTRUCTIONS = 20_000_000
 _MAX_VALUE_BYTES = 16 * 2**20
@@ -37,6 +42,11 @@ class Row(NamedTuple):
     calls: list[ToolCall]
     reasoning: str
 
+    @property
+    def is_summary(self) -> bool:
+        """What compression puts in place of older messages."""
+        return self.content.startswith(_SUMMARIES)
+
 
 class State(NamedTuple):
     sessions: list[Session]
@@ -57,13 +67,9 @@ class State(NamedTuple):
         return chains
 
 
-def read_state(path: Path, only: Collection[str] | None = None) -> State:
-    """Every session, with the rows of `only` those, or of all. Never writes.
-
-    Raises `sqlite3.Error` if `path` is no Hermes database.
-    """
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-        database.text_factory = lambda data: data.decode(errors="replace")
+def read_state(path: Path) -> State:
+    """A trial's database. Raises `sqlite3.Error` if `path` is none of Hermes's."""
+    with closing(connect(path)) as database:
         database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
         database.set_progress_handler(lambda: 1, _MAX_INSTRUCTIONS)
         sessions = database.execute(
@@ -72,11 +78,29 @@ def read_state(path: Path, only: Collection[str] | None = None) -> State:
         )
         rows = database.execute(
             "SELECT id, session_id, role, content, tool_call_id, tool_calls, reasoning"
-            " FROM messages WHERE ?1 IS NULL OR session_id IN (SELECT value FROM json_each(?1))"
-            " ORDER BY id",
-            [None if only is None else json.dumps(list(only))],
+            " FROM messages ORDER BY id"
         )
         return State([_session(*values) for values in sessions], [row(*values) for values in rows])
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Writes nothing, and works also while Hermes has the database open."""
+    # Even a read-only connection would leave a -wal and a -shm file where there were none.
+    real = path.resolve()
+    in_use = any(Path(f"{real}-{log}").exists() for log in ("wal", "journal"))
+    mode = "mode=ro" if in_use else "mode=ro&immutable=1"
+    database = sqlite3.connect(f"{real.as_uri()}?{mode}", uri=True)
+    database.text_factory = lambda data: data.decode(errors="replace")
+    return database
+
+
+def is_nudge(text: str) -> bool:
+    return text.startswith(_NUDGES)
+
+
+def has_image(content: Any) -> bool:
+    parts = parse(content.removeprefix(_PARTS_PREFIX)) if isinstance(content, str) else content
+    return any("image" in as_text(part.get("type")) for part in as_objects(parts))
 
 
 def _session(id: Any, source: Any, model: Any, parent: Any, end: Any, *tokens: Any) -> Session:

@@ -14,10 +14,10 @@ from typing import Any
 from pydantic import AliasChoices, AliasGenerator, ConfigDict, field_validator
 from pydantic.alias_generators import to_camel
 
-from hermes_trials.promotion.conversation import Conversation, Source, is_nudge, turns_of
+from hermes_trials.promotion.conversation import Conversation, Source, turns_of
 from trials_shared.model import Record
 from trials_shared.trajectory import Message, Role, ToolCall
-from trials_worker.hermes.state_db import row
+from trials_worker.hermes.state_db import is_nudge, row
 from trials_worker.lenient_json import as_object, as_objects, as_text, parse
 
 _CUT = re.compile(r"\.\.\. \[truncated \d+ chars\]|<max-depth>")

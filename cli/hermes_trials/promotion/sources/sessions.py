@@ -8,16 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hermes_trials.promotion.conversation import Conversation, Source, is_nudge, turns_of
+from hermes_trials.promotion.conversation import Conversation, Source, turns_of
 from trials_shared.errors import InputError
 from trials_worker.hermes.conversation import messages_in
-from trials_worker.hermes.state_db import Row, State, row
+from trials_worker.hermes.state_db import Row, State, connect, has_image, is_nudge, row
 from trials_worker.lenient_json import as_objects, as_text
 
 Fields = dict[str, Any]
 """A session or a message, under the names of its table's columns."""
 
-_SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
 _MESSAGE_COLUMNS = ("session_id", "role", "content", "tool_call_id", "tool_calls", "reasoning")
 
 
@@ -37,14 +36,9 @@ def from_export(sessions: list[Fields]) -> Source:
 
 
 def _select(path: Path, query: str, *values: object) -> Iterator[Fields]:
-    # Even a read-only connection would leave a -wal and a -shm file where there were none.
-    real = path.resolve()
-    in_use = any(Path(f"{real}-{log}").exists() for log in ("wal", "journal"))
-    uri = f"{real.as_uri()}?{'mode=ro' if in_use else 'immutable=1'}"
     try:
-        with closing(sqlite3.connect(uri, uri=True)) as database:
+        with closing(connect(path)) as database:
             database.row_factory = sqlite3.Row
-            database.text_factory = lambda data: data.decode(errors="replace")
             yield from map(dict, database.execute(query, values))
     except sqlite3.Error as error:
         raise InputError(f"cannot read {path} as Hermes's state.db: {error}") from None
@@ -75,11 +69,11 @@ def _conversation(
 ) -> Conversation:
     messages = [it for session in chain for it in messages_of(session) if not _was_undone(it)]
     rows = [row(n, *map(message.get, _MESSAGE_COLUMNS)) for n, message in enumerate(messages)]
-    compressed = len(chain) > 1 or any(it.content.startswith(_SUMMARIES) for it in rows)
+    compressed = len(chain) > 1 or any(it.is_summary for it in rows)
     gaps = []
     if compressed:
         gaps.append("Hermes compressed this conversation, so messages may be missing.")
-    if any(_has_attachment(message) for message in messages if message.get("role") == "user"):
+    if any(has_image(it.get("content")) for it in messages if it.get("role") == "user"):
         gaps.append("The user's images are left out.")
     started = None
     with suppress(ValueError, OverflowError, OSError):
@@ -111,9 +105,3 @@ def _started(session: Fields) -> float:
 
 def _was_undone(message: Fields) -> bool:
     return message.get("active") == 0 and not message.get("compacted")
-
-
-def _has_attachment(message: Fields) -> bool:
-    content = message.get("content")
-    is_parts = isinstance(content, list) or as_text(content).startswith("\0json:")
-    return is_parts and "image" in str(content)
