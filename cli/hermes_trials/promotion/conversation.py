@@ -1,16 +1,19 @@
 """A recorded conversation, in one shape whatever its source."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
 from itertools import takewhile
 from typing import Any, NamedTuple, Self
 
 from trials_shared.model import Record
 from trials_shared.trajectory import Message, Role, ToolCall
+from trials_worker.checks.wording import brief, listed
 from trials_worker.hermes.state_db import is_nudge
 from trials_worker.hermes.tool_results import interpret, result_object
 from trials_worker.lenient_json import parse
+
+WRITING_TOOLS = ("write_file", "patch")
 
 
 class Reply(NamedTuple):
@@ -29,8 +32,16 @@ class Turn(Record):
         return [call for step in self.steps for call in step.calls]
 
     def failed_calls(self) -> list[ToolCall]:
-        """The errors that the turn ended on. An MCP server's are not the agent's failure."""
-        return list(takewhile(lambda it: it.error and not is_mcp(it), reversed(self.calls)))
+        """The errors that the turn ended on, and those of files that never got written.
+
+        An MCP server's errors are not the agent's failure.
+        """
+        calls = self.calls
+        last = list(takewhile(lambda it: it.error and not is_mcp(it), reversed(calls)))
+        writes = [call for call in calls if call.name in WRITING_TOOLS]
+        written = [call.arguments.get("path") for call in writes if not call.error]
+        lost = [call for call in writes if call.arguments.get("path") not in written]
+        return [call for call in calls if call in lost or call in last]
 
     def with_calls(self, change: Callable[[ToolCall], ToolCall]) -> "Turn":
         steps = [Reply(step.text, list(map(change, step.calls))) for step in self.steps]
@@ -66,7 +77,7 @@ class Conversation(Record):
     def failure(self) -> str | None:
         for number, turn in enumerate(self.turns, 1):
             if failed := turn.failed_calls():
-                return f"turn {number} ended on an error of {failed[-1].name}"
+                return f"{failed[0].name} failed in turn {number}"
             if turn.answer is None:
                 return f"turn {number} has no answer"
         return self.recorded_failure
@@ -90,6 +101,12 @@ Source = Mapping[str, Callable[[], Conversation]]
 
 def is_mcp(call: ToolCall) -> bool:
     return call.name.startswith("mcp_")
+
+
+def skipped(what: str, found: Iterable[str], known: Collection[str]) -> list[str]:
+    """A gap for the records that a reader has to pass over, so that none goes silently."""
+    unknown = listed(brief(name) for name in found if name not in known)
+    return [f"Records with an unknown {what} are left out: {unknown}."] if unknown else []
 
 
 def turns_of(messages: Iterable[Message]) -> list[Turn]:

@@ -29,7 +29,7 @@ def print_conversations(
         expand=True,
     )
     for conversation in conversations:
-        request = masker.conversation(conversation).turns[0].request
+        request = masker.conversation(conversation.first(1)).turns[0].request
         table.add_row(
             plain(conversation.id, "cyan"),
             f"{conversation.started:%Y-%m-%d %H:%M}" if conversation.started else "",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from hermes_trials.promotion.conversation import Conversation, Reply, Turn, is_mcp, map_texts
+from hermes_trials.promotion.conversation import Conversation, Reply, Turn, map_texts
 from hermes_trials.promotion.masking import MASK, Masker
 from hermes_trials.promotion.mocks import mock_gaps, mock_tools
 from hermes_trials.promotion.proposals import checks_for_failure, checks_for_success
@@ -14,6 +14,7 @@ from trials_shared.trajectory import ToolCall
 _NO_ANSWER = "(No answer was recorded.)"
 _NO_TEXT = "(No text was recorded.)"
 _WORDS_IN_ID = 5
+_LONGEST_ID = 40
 
 _RUNS_AGAIN = "Recorded commands run again in each trial, without the files and programs they had."
 _TOOL_GAPS = {
@@ -75,8 +76,8 @@ def _request(turn: Turn) -> str:
 
 
 def _slug(request: str) -> str:
-    words = re.findall(r"[^\W_]{1,20}", request.lower())
-    return "-".join(words[:_WORDS_IN_ID]) or "promoted"
+    words = re.findall(r"[^\W_]+", request.lower())
+    return "-".join(words[:_WORDS_IN_ID])[:_LONGEST_ID].rstrip("-") or "promoted"
 
 
 def _script(turn: Turn) -> list[dict[str, Any]]:
@@ -100,5 +101,5 @@ def _replay_gaps(conversation: Conversation) -> Iterator[str]:
             yield f"Turn {number} has no recorded answer; the script has a stand-in."
     for call in conversation.calls:
         yield from (gap for prefix, gap in _TOOL_GAPS.items() if call.name.startswith(prefix))
-        if is_mcp(call) and call.result is None:
-            yield f"A result of {call.name} was not recorded, so its mock lacks that reply."
+        if call.result is None or not call.name:
+            yield f"A call of {call.name or 'an unnamed tool'} was not recorded in full."

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from hermes_trials.promotion.conversation import Conversation
+from hermes_trials.promotion.conversation import WRITING_TOOLS, Conversation
 from hermes_trials.promotion.masking import is_secret_file
 from trials_shared.trajectory import ToolCall
 from trials_worker.hermes.tool_results import result_object
 from trials_worker.lenient_json import as_text
 
-_FILE_TOOLS = ("read_file", "write_file", "patch")
+_FILE_TOOLS = ("read_file", *WRITING_TOOLS)
 _NUMBERED = re.compile(r" *(\d+)\|(.*)", re.DOTALL)
 
 

@@ -21,7 +21,7 @@ def test_a_tool_error_that_ended_the_turn_gives_fixed_checks():
         DONE,
     )
     draft = drafted(*parts)
-    assert draft.origin == "From conversation s1: turn 1 ended on an error of write_file."
+    assert draft.origin == "From conversation s1: write_file failed in turn 1."
     assert draft.case["checks"] == [
         {"file_exists": "tsconfig.json", "severity": "fixed"},
         {"max_tool_errors": 1, "severity": "fixed"},
@@ -30,6 +30,14 @@ def test_a_tool_error_that_ended_the_turn_gives_fixed_checks():
         {"tool_called": "search_files"},
         {"max_tool_errors": 3},
     ]
+
+
+def test_a_file_that_never_got_written_is_a_failure_whatever_came_after():
+    refused = uses("write_file", {"path": "a.json", "content": "//"}, error="Refusing to write")
+    gave_up = drafted(asks("Go"), refused, uses("todo", {}), DONE)
+    assert gave_up.case["checks"][0] == {"file_exists": "a.json", "severity": "fixed"}
+    mended = drafted(asks("Go"), refused, uses("write_file", {"path": "a.json"}), DONE)
+    assert mended.case["checks"][0] == {"file_exists": "a.json"}
 
 
 def test_a_turn_without_an_answer_is_a_failure_and_does_not_run_into_the_next():

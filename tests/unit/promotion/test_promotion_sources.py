@@ -195,3 +195,22 @@ def test_bad_sources_name_their_cause(content, cause, tmp_path):
     (tmp_path / "file").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         open_source(tmp_path / "file")
+
+
+def test_no_record_is_passed_over_silently():
+    entries = [{"from": "human", "value": "Hi"}, {"from": "observation", "value": "{}"}]
+    conversations = [
+        from_sharegpt([{"conversations": entries}])["1"](),
+        from_export([session(asks("Hi"), [{"role": "Tool"}])])["s1"](),
+        from_langfuse([observations()[1] | {"name": "retrieval"}])[SESSION](),
+    ]
+    assert [conversation.gaps for conversation in conversations] == [
+        ['Records with an unknown speaker are left out: "observation".'],
+        ['Records with an unknown role are left out: "Tool".'],
+        ['Records with an unknown name are left out: "retrieval".'],
+    ]
+
+
+def test_odd_numbers_and_half_characters_do_not_cost_an_export(tmp_path):
+    (tmp_path / "export").write_text(json.dumps(session(asks("Hi \ud83d"), cost=float("nan"))))
+    assert case_in(tmp_path / "export", "s1")["input"] == "Hi \ufffd"

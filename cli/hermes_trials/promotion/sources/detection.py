@@ -26,6 +26,8 @@ _READERS = {
     "trace_id": from_langfuse,
 }
 _SQLITE = b"SQLite format 3\0"
+# Python writes NaN into JSON, and one odd number should not cost a whole export.
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 _TEXT = re.compile(r"\S")
 
 
@@ -72,11 +74,11 @@ def _values(path: Path) -> Iterator[tuple[int, Any]]:
         line += text.count("\n", start, found.start())
         start = found.start()
         try:
-            end = json.JSONDecoder().raw_decode(text, start)[1]
+            value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "too long or too deep").removesuffix(" at")
             raise InputError(
                 f"{path}:{getattr(error, 'lineno', line)}: not JSON ({cause}); expected {_FORMATS}"
             ) from None
         # Read again, by the parser that mends half characters.
-        yield line, parse(text[start:end])
+        yield line, parse(json.dumps(value))

@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import AliasChoices, AliasGenerator, ConfigDict, field_validator
 from pydantic.alias_generators import to_camel
 
-from hermes_trials.promotion.conversation import Conversation, Source, turns_of
+from hermes_trials.promotion.conversation import Conversation, Source, skipped, turns_of
 from trials_shared.model import Record
 from trials_shared.trajectory import Message, Role, ToolCall
 from trials_worker.hermes.state_db import is_nudge, row
@@ -47,11 +47,15 @@ class Observation(Record):
     @field_validator("start_time")
     @classmethod
     def _in_utc(cls, time: datetime) -> datetime:
-        return time if time.tzinfo else time.replace(tzinfo=UTC)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
     @property
     def is_model_call(self) -> bool:
         return (self.name or "").startswith("LLM call")
+
+    @property
+    def is_tool(self) -> bool:
+        return (self.name or "").startswith("Tool: ")
 
 
 def from_langfuse(records: list[dict[str, Any]]) -> Source:
@@ -69,7 +73,8 @@ def from_langfuse(records: list[dict[str, Any]]) -> Source:
 def _conversation(name: str, observations: list[Observation]) -> Conversation:
     messages = list(_messages(observations))
     history = next((as_objects(it.input) for it in observations if it.is_model_call), [])
-    gaps = []
+    names = [it.name or "" for it in observations if not (it.is_model_call or it.is_tool)]
+    gaps = skipped("name", names, ["Hermes turn"])
     if any(message.get("role") == "assistant" for message in history):
         gaps.append("The export lacks the start of this conversation.")
     if _CUT.search(str(messages)):
@@ -85,7 +90,7 @@ def _conversation(name: str, observations: list[Observation]) -> Conversation:
 
 
 def _messages(observations: list[Observation]) -> Iterator[Message]:
-    tools = [it for it in observations if (it.name or "").startswith("Tool: ")]
+    tools = [it for it in observations if it.is_tool]
     model_calls = [it for it in observations if it.is_model_call]
     for number, model_call in enumerate(model_calls):
         if number == 0 or model_call.name == "LLM call 1":

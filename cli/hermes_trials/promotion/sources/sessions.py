@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hermes_trials.promotion.conversation import Conversation, Source, turns_of
+from hermes_trials.promotion.conversation import Conversation, Source, skipped, turns_of
 from trials_shared.errors import InputError
 from trials_worker.hermes.conversation import messages_in
 from trials_worker.hermes.state_db import Row, State, connect, has_image, is_nudge, row
@@ -17,6 +17,7 @@ from trials_worker.lenient_json import as_objects, as_text
 Fields = dict[str, Any]
 """A session or a message, under the names of its table's columns."""
 
+_ROLES = ("user", "assistant", "tool", "system", "session_meta")
 _MESSAGE_COLUMNS = ("session_id", "role", "content", "tool_call_id", "tool_calls", "reasoning")
 
 
@@ -70,7 +71,7 @@ def _conversation(
     messages = [it for session in chain for it in messages_of(session) if not _was_undone(it)]
     rows = [row(n, *map(message.get, _MESSAGE_COLUMNS)) for n, message in enumerate(messages)]
     compressed = len(chain) > 1 or any(it.is_summary for it in rows)
-    gaps = []
+    gaps = skipped("role", (it.role for it in rows), _ROLES)
     if compressed:
         gaps.append("Hermes compressed this conversation, so messages may be missing.")
     if any(has_image(it.get("content")) for it in messages if it.get("role") == "user"):

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from hermes_trials.promotion.conversation import Conversation, Source, turns_of
+from hermes_trials.promotion.conversation import Conversation, Source, skipped, turns_of
 from trials_shared.trajectory import Message, Role
 from trials_worker.gateway.dialects.dialect import tool_call
 from trials_worker.lenient_json import as_object, as_objects, as_text, parse
@@ -24,8 +24,10 @@ def from_sharegpt(records: list[dict[str, Any]]) -> Source:
 
 def _conversation(name: str, record: dict[str, Any]) -> Conversation:
     messages: list[Message] = []
-    for entry in as_objects(record.get("conversations")):
-        speaker, value = as_text(entry.get("from")), as_text(entry.get("value"))
+    entries = as_objects(record.get("conversations"))
+    speakers = [as_text(entry.get("from")) for entry in entries]
+    for speaker, entry in zip(speakers, entries, strict=True):
+        value = as_text(entry.get("value"))
         if speaker == "tool" and messages:
             messages[-1] = _answered(messages[-1], value)
         elif _ROLES.get(speaker) is Role.USER:
@@ -40,6 +42,7 @@ def _conversation(name: str, record: dict[str, Any]) -> Conversation:
         started=started,
         turns=turns_of(messages),
         recorded_failure="it did not complete" if record.get("completed") is False else None,
+        gaps=skipped("speaker", speakers, [*_ROLES, "tool", "system"]),
     )
 
 
