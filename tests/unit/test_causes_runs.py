@@ -69,6 +69,12 @@ class TestIsolate:
     def test_it_reruns_only_the_failing_case_and_names_the_cause(self, lab):
         found = isolate(lab.series(), lab.run())
         assert (found.status, found.causes, found.cases) == ("found", ["config:y"], ["bad"])
+        assert [probe.after for probe in found.probes] == [
+            "baseline + changes 1–2",
+            "baseline + config:x",
+            "baseline + config:y",
+            "baseline + changes 1, 3–4",
+        ]
         plans = [lab.runs.plan(probe.run) for probe in found.probes]
         assert {one.id for plan in plans for one in plan.suite.cases} == {"bad"}
         assert len({plan.seed for plan in plans}) == len(plans) == 4

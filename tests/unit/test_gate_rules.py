@@ -159,6 +159,11 @@ class TestDeterministic:
         assert trials_of(assessment) == {"a": 1, "b": 5}
         assert (assessment.overall.cases, assessment.overall.rounds) == (1, 5)
 
+    def test_a_baseline_that_fails_the_repeat_does_not_clear_the_candidate(self):
+        gate = gate_of(case("a", deterministic=True))
+        assessment = finish(gate, lambda s: PASS if s.arm is BASELINE and s.number != 1 else FAIL)
+        assert (assessment.verdict, trials_of(assessment)) == ("block", {"a": 3})
+
     def test_a_lost_trial_is_no_repeat(self):
         results = [FAIL, None, PASS]
         gate = gate_of(case("a", deterministic=True))

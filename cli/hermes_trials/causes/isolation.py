@@ -8,7 +8,7 @@ from trials_scheduler.gate.words.phrases import listed
 from trials_shared.errors import InputError
 from trials_shared.manifest import graft
 from trials_shared.plan import Arm, Plan
-from trials_shared.verdict import RunResult, Verdict
+from trials_shared.verdict import Change, RunResult, Verdict
 from trials_shared.version import Version
 
 
@@ -17,11 +17,12 @@ def isolate(series: Series, run: str, margin: float | None = None) -> Isolation:
     surfaces = _suspects(plan, blocked)
     labels = plan.labels | {"isolate": blocked.run}
     prober = Prober(series, focus(plan, blocked, margin).model_copy(update={"labels": labels}))
-    looks: Looks[Hybrid] = Looks(
-        lambda before, after, look: prober.regresses(
-            _hybrid(plan, before), _hybrid(plan, after), look
-        )
-    )
+
+    def hybrid(applied: Hybrid) -> Version:
+        version = graft(plan.arms[Arm.BASELINE], plan.candidate, applied)
+        return version.model_copy(update={"name": hybrid_name(applied, blocked.changes)})
+
+    looks: Looks[Hybrid] = Looks(lambda a, b, look: prober.regresses(hybrid(a), hybrid(b), look))
     groups: list[list[str]] = []
     try:
         for group in harmful_groups(surfaces, looks):
@@ -65,9 +66,15 @@ def _suspects(plan: Plan, blocked: RunResult) -> list[str]:
     return surfaces
 
 
-def _hybrid(plan: Plan, applied: Hybrid) -> Version:
-    name = " + ".join(["baseline", *sorted(applied)])
-    return graft(plan.arms[Arm.BASELINE], plan.candidate, applied).model_copy(update={"name": name})
+def hybrid_name(applied: Hybrid, changes: list[Change]) -> str:
+    """One change goes by its name, and several by their places in the list: `changes 1–4, 7`."""
+    if len(applied) < 2:
+        return " + ".join(["baseline", *applied])
+    places = {place for place, change in enumerate(changes, 1) if change.surface in applied}
+    firsts = sorted(place for place in places if place - 1 not in places)
+    lasts = sorted(place for place in places if place + 1 not in places)
+    spans = (f"{a}–{b}" if a < b else str(a) for a, b in zip(firsts, lasts, strict=True))
+    return f"baseline + changes {', '.join(spans)}"
 
 
 def _found(groups: list[list[str]], surfaces: list[str], cases: list[str]) -> Answer:

@@ -14,6 +14,7 @@ from hermes_trials.causes.results import (
     Inquiry,
     Isolation,
     PartResult,
+    Probe,
     Status,
 )
 from hermes_trials.terminal.text import plain
@@ -24,18 +25,30 @@ from trials_shared.verdict import Ratio
 _COLOURS = {Status.FOUND: "green", Status.MEASURED: "green", Status.ERROR: "magenta"}
 
 
-def search_view(report: Isolation | Bisection) -> Group:
-    table = _table("Run", "Purpose", "Tested", "Against", "Passed", "")
-    for probe in report.probes:
+def isolation_view(report: Isolation) -> Group:
+    changes = _table("", "Change", "Baseline", "Candidate")
+    for place, change in enumerate(report.changes, 1):
+        cells = str(place), change.surface, change.baseline or "none", change.candidate or "none"
+        changes.add_row(*map(plain, cells), style="red" if change.surface in report.causes else "")
+    return _framed(report, [changes, *_probes(report.probes)], len(report.probes))
+
+
+def bisection_view(report: Bisection) -> Group:
+    return _framed(report, _probes(report.probes), len(report.probes))
+
+
+def _probes(probes: list[Probe]) -> list[RenderableType]:
+    table = _table("Run", "Purpose", "Before", "After", "Passed", "")
+    for probe in probes:
         table.add_row(
             plain(probe.run, "dim"),
             plain(probe.purpose),
-            plain(probe.after),
             plain(probe.before),
+            plain(probe.after),
             plain(" → ").join(map(tally_text, (probe.baseline, probe.candidate))),
             plain("✗ worse", "bold red") if probe.regressed else plain("✓ held up", "green"),
         )
-    return _framed(report, [table] if report.probes else [], len(report.probes))
+    return [table] if probes else []
 
 
 def ablation_view(report: Ablation) -> Group:

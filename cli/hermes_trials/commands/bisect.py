@@ -38,7 +38,7 @@ def bisect(
     from hermes_trials.causes import bisection
     from hermes_trials.causes.releases import versions_by_release
     from hermes_trials.causes.session import conclude, open_series
-    from hermes_trials.causes.views import search_view
+    from hermes_trials.causes.views import bisection_view
     from hermes_trials.outputs import Outputs
     from hermes_trials.planning import PlanRequest, plan_run
 
@@ -50,4 +50,4 @@ def bisect(
         plan, _ = plan_run(request, series.runs.blobs)
         versions = versions_by_release(baseline, releases, git, series.runs.blobs)
         report = bisection.bisect(series, plan, versions, margin)
-    conclude(report, search_view(report), outputs.json)
+    conclude(report, bisection_view(report), outputs.json)

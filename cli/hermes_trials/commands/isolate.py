@@ -22,10 +22,10 @@ def isolate(
     """
     from hermes_trials.causes import isolation
     from hermes_trials.causes.session import conclude, open_series
-    from hermes_trials.causes.views import search_view
+    from hermes_trials.causes.views import isolation_view
     from hermes_trials.outputs import Outputs
 
     outputs = Outputs(json)
     with open_series(max_cost=max_cost, seed=seed, jobs=jobs, sandbox=sandbox) as series:
         report = isolation.isolate(series, run, margin)
-    conclude(report, search_view(report), outputs.json)
+    conclude(report, isolation_view(report), outputs.json)

@@ -112,7 +112,7 @@ class Floor(_Wagers):
 
 
 class Repeat:
-    """For a deterministic case: does a worse pair happen twice running?"""
+    """For a deterministic case: does a worse pair repeat before the candidate passes?"""
 
     rule = Rule.DETERMINISTIC
     must_clear = True
@@ -125,16 +125,21 @@ class Repeat:
         self.cleared = False
 
     def add(self, pair: Pair) -> None:
-        reading = self._read(pair)
-        self.cleared = reading.for_clearing != WORSE
+        self.cleared = self._clears(pair)
         if self.cleared:
             self._worse_in_a_row = 0
-        elif reading.for_blocking == WORSE:
+        elif self._read(pair).for_blocking == WORSE:
             self._worse_in_a_row += 1
         self.regressed = self.regressed or self._worse_in_a_row == 2
 
     def would_clear(self, pairs: Iterable[Pair]) -> bool:
-        return self.cleared or any(self._read(pair).for_clearing != WORSE for pair in pairs)
+        return self.cleared or any(map(self._clears, pairs))
+
+    def _clears(self, pair: Pair) -> bool:
+        """A repeat in which the baseline happens to fail too says nothing for the candidate."""
+        if self._worse_in_a_row:
+            return pair.candidate is True
+        return self._read(pair).for_clearing != WORSE
 
     def _read(self, pair: Pair) -> Reading:
         return read(self._must_pass or pair.baseline, pair.candidate)
