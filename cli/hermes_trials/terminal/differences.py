@@ -13,15 +13,18 @@ _ANY_VALUE = (*_ONE_VALUE, "model", "command")
 
 
 def print_differences(out: Console, differences: Sequence[Difference]) -> None:
+    after_lines = False
     for difference in differences:
+        if after_lines:
+            out.print()
         heading = plain(difference.surface, "bold") + plain(f"  {_summary(difference)}")
         if not difference.tested:
             heading += plain("  (not tested: trials run the same either way)", "yellow")
         out.print(heading, soft_wrap=True)
-        if not _says_it_all(difference):
-            for line in difference.diff.split("\n"):
+        if after_lines := not _says_it_all(difference):
+            for line in difference.diff.split("\n")[:-1]:
                 style = next((it for start, it in _STYLES.items() if line.startswith(start)), "")
-                out.print(plain(f"  {line}" if line else "", style), soft_wrap=True)
+                out.print(plain(f"  {line}", style), soft_wrap=True)
     match len(differences):
         case 0:
             out.print("The two versions are the same.")

@@ -1,0 +1,119 @@
+"""A home that real Hermes made and used is snapshotted, and the snapshot is run."""
+
+import json
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import hermes_trials
+from tests.support.documents import Folder
+from trials_shared.settings import Settings
+from trials_shared.version import Version
+from trials_worker.sandboxes.processes import ProcessSandboxes
+
+KEY = "canary-of-the-model"
+FROM_THE_PROFILE = ["You are Quill.", "Settle refunds by the book", "Prefers tea"]
+
+
+class Echo(BaseHTTPRequestHandler):
+    """Answers with those marks of the profile that are in the prompt. It refuses all else."""
+
+    def do_POST(self):
+        request = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        if self.path != "/v1/chat/completions" or KEY not in self.headers["Authorization"]:
+            return self.send_error(404)
+        seen = " ".join(mark for mark in FROM_THE_PROFILE if mark in request)
+        streamed = json.loads(request).get("stream")
+        message = {"role": "assistant", "content": f"Seen: {seen}"}
+        choice = {"index": 0, "delta" if streamed else "message": message, "finish_reason": "stop"}
+        reply = json.dumps({"id": "1", "model": "m", "choices": [choice]})
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
+        self.end_headers()
+        return self.wfile.write((f"data: {reply}\n\ndata: [DONE]\n\n" if streamed else reply).encode())
+
+    def do_GET(self):
+        self.send_error(404)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def provider():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Echo) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_snapshot_survives_use_and_a_backup_and_runs_as_written(tmp_path, provider):
+    folder = Folder(tmp_path)
+    programs = ProcessSandboxes(Settings()).prepare(Version(name="v", hermes="0.19.0")).location
+    owner = {
+        "PATH": f"{programs}:/usr/bin:/bin",
+        "HOME": str(tmp_path),
+        "HERMES_HOME": str(tmp_path / ".hermes"),
+    }
+
+    def hermes(*arguments):
+        # As its proxy, the provider keeps Hermes off every other host.
+        proxy = {"HTTPS_PROXY": provider, "HTTP_PROXY": provider, "NO_PROXY": "127.0.0.1"}
+        return subprocess.run(
+            [Path(programs, "hermes"), *arguments],
+            env=owner | proxy,
+            cwd=tmp_path,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=True,
+        ).stdout
+
+    def snapshot(source, name):
+        done = hermes_trials("snapshot", source, "-o", name, env=owner, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        files = (it for it in (tmp_path / name).rglob("*") if it.is_file())
+        return {str(it.relative_to(tmp_path / name)): it.read_text() for it in files}
+
+    folder.write(
+        ".hermes/config.yaml",
+        f"""
+        model: {{default: m, provider: custom, base_url: "{provider}/v1", api_key: {KEY}}}
+        security: {{tirith_enabled: false, allow_lazy_installs: false}}
+        platform_toolsets: {{cli: [skills, memory], cron: [skills, memory]}}
+        """,
+    )
+    folder.write(".hermes/SOUL.md", FROM_THE_PROFILE[0])
+    folder.write(
+        ".hermes/skills/shop/refunds/SKILL.md",
+        f"---\nname: refunds\ndescription: {FROM_THE_PROFILE[1]}\n---\nAsk first.\n",
+    )
+    folder.write(".hermes/memories/USER.md", FROM_THE_PROFILE[2])
+    hermes("cron", "create", "0 9 * * *", "Sum up the day.", "--name", "digest")
+    before = snapshot(".hermes", "before")
+
+    assert "Seen: You are Quill." in hermes("chat", "-Q", "-s", "refunds", "--query=hello")
+    hermes("cron", "run", "digest")
+    assert '"last_status": "ok"' in (tmp_path / ".hermes/cron/jobs.json").read_text()
+    hermes("backup", "-o", "backup.zip")
+    assert snapshot(".hermes", "after") == before
+    assert snapshot("backup.zip", "restored") == before
+    assert "hermes: 0.19.0" in before["version.yaml"]
+    assert KEY not in str(before)
+
+    folder.write(
+        "suite.yaml",
+        f"""
+        defaults: {{deterministic: true}}
+        cases:
+          - {{id: chat, input: hello, checks: [answer_contains: {" ".join(FROM_THE_PROFILE)}]}}
+          - {{id: job, cron: digest, checks: [answer_contains: {FROM_THE_PROFILE[0]}]}}
+        """,
+    )
+    arguments = ["suite.yaml", "--candidate", "restored/version.yaml", "--sandbox", "process"]
+    run = hermes_trials("run", *arguments, "--json", "-", env={"MODEL_API_KEY": KEY}, cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    assert [case["candidate"]["passed"] for case in json.loads(run.stdout)["cases"]] == [1, 1]
