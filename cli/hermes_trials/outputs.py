@@ -9,7 +9,7 @@ from typing import NoReturn
 import typer
 
 from hermes_trials.exit_codes import ExitCode
-from hermes_trials.terminal.text import console
+from hermes_trials.terminal.text import console, print_trimmed
 from hermes_trials.terminal.verdict import verdict_view
 from trials_shared.errors import InputError
 from trials_shared.runs import Runs
@@ -40,7 +40,7 @@ class Outputs:
         return {kind: path for kind, path in vars(self).items() if path}
 
     def publish(self, runs: Runs, result: RunResult) -> None:
-        console(stderr=STDOUT in self.asked.values()).print(verdict_view(result))
+        print_trimmed(console(stderr=STDOUT in self.asked.values()), verdict_view(result))
         for kind, path in self.asked.items():
             content = _render(kind, runs, result).encode()
             if path == STDOUT:

@@ -26,7 +26,7 @@ def variables_needed(plan: Plan) -> dict[str, str]:
     """The variables that a run on this machine reads, each with what it is for."""
     needed = {}
     for arm, version in plan.arms.items():
-        needed |= {name: f"passed to {version.name}" for name in version.sandbox.pass_env}
+        needed |= dict.fromkeys(version.sandbox.pass_env, f"passed to {version.name}")
         for provider in plan.providers(arm):
             if provider.api_key_env:
                 needed[provider.api_key_env] = f"the key for {provider.base_url}"
@@ -48,23 +48,22 @@ def _misfits(case: Case, versions: Sequence[Version]) -> Iterator[str]:
     if case.cron and not any(case.cron in version.cron_jobs for version in versions):
         known = ", ".join(sorted({name for version in versions for name in version.cron_jobs}))
         yield f"runs the cron job {case.cron!r}, but the profile has {known or 'none'}"
-    if any("\0" in text for text in [*case.turns, case.run or "", case.setup or ""]):
-        yield "has a NUL character, which no command line can carry"
     longest = max(len(text.encode()) for text in [*case.turns, case.run or ""])
     for version in versions:
         # A later Hermes may read its query from a file. The worker asks it.
         may_take_files = isinstance(version.hermes, GitSource | ImageSource) and not case.run
         if longest > MAX_ARGUMENT_BYTES and not may_take_files:
             yield (
-                f"has a message of {longest >> 10} KiB, but {version.name} takes it as an argument, "
-                f"which holds {MAX_ARGUMENT_BYTES >> 10} KiB; put the text in a file of the workspace"
+                f"has a message of {longest >> 10} KiB, but {version.name} takes it as an "
+                f"argument, which holds {MAX_ARGUMENT_BYTES >> 10} KiB; put the text in a file "
+                "of the workspace"
             )
         if version.command and (case.cron or case.mock_tools):
             yield f"has {'cron' if case.cron else 'mock_tools'}, which needs Hermes, not a command"
         if version.hermes and version.model is ModelMode.SCRIPTED and not (case.script or case.run):
             yield f"has no `script`, but {version.name} has `model: scripted`"
         if any(check.kind == "max_cost" for check in case.checks) and not _is_priced(version):
-            yield f"checks max_cost, but the price of {version.name}'s model is unknown; set `price`"
+            yield f"checks max_cost, but {version.name}'s model has no known price; set `price`"
 
 
 def _is_priced(version: Version) -> bool:

@@ -61,7 +61,7 @@ class _Lines:
 def _counts(progress: Progress) -> str:
     settled = sum(case.status is not CaseStatus.UNDECIDED for case in progress.cases)
     parts = [
-        f"{progress.trials} trials done",
+        f"{progress.trials} trial{'s' * (progress.trials != 1)} done",
         f"{progress.running} running",
         f"{settled} of {len(progress.cases)} cases settled",
     ]

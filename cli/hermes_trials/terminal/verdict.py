@@ -38,7 +38,7 @@ def verdict_view(result: RunResult) -> Group:
         *_findings(result),
         _rows(list(_conclusions(result))),
     ]
-    spaced = [Padding(section, (1, 0, 0, 0), expand=False) for section in sections]
+    spaced = [part for section in sections for part in (Text(), section)]
     return Group(*spaced, Text(), plain(_totals(result), "dim"))
 
 
@@ -127,6 +127,10 @@ def _conclusions(result: RunResult) -> Iterator[tuple[Text, Text]]:
     ratios = [r for r in result.ratios if r.budget or result.verdict is not Verdict.BLOCK]
     yield from _listed("Candidate uses", [", ".join(map(_ratio, ratios))] if ratios else [])
     yield from _listed("Warning", result.warnings, "yellow")
+    regressed = [case.id for case in result.cases if case.status is CaseStatus.REGRESSED]
+    yield from _listed(
+        "Evidence", [f"hermes-trials show {result.run} {id}" for id in regressed[:1]]
+    )
     yield from _listed("Next", [result.next_step] if result.next_step else [])
 
 
@@ -142,8 +146,4 @@ def _totals(result: RunResult) -> str:
         parts.append(f"{totals.infrastructure_errors} infrastructure errors")
     if totals.cost:
         parts.append(f"${totals.cost:.4f}" if totals.cost < 1 else f"${totals.cost:.2f}")
-    if failed := next(
-        (case.id for case in result.cases if case.status is CaseStatus.REGRESSED), None
-    ):
-        parts.append(f"evidence: hermes-trials show {result.run} {failed}")
     return " · ".join(parts)

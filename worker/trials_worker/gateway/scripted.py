@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 from collections import Counter
+from itertools import zip_longest
 from typing import Any
 
 import httpx
@@ -11,8 +12,11 @@ import httpx
 from trials_shared.providers import Model, Price
 from trials_shared.script import Step
 from trials_shared.suite import Case
+from trials_shared.tool_names import canonical
+from trials_worker.gateway.dialects import chat
 from trials_worker.gateway.wire import BYTES_PER_TOKEN
-from trials_worker.lenient_json import as_object, as_objects, parse
+from trials_worker.hermes.state_db import is_nudge
+from trials_worker.lenient_json import as_object, as_objects, as_text, parse
 
 # Not on loopback, where Hermes would treat it as a local model and behave differently.
 SCRIPTED_MODEL = Model(
@@ -35,7 +39,7 @@ class ScriptedModel(httpx.BaseTransport):
             return httpx.Response(404, json={"error": {"message": "only chat is scripted"}})
         body = as_object(parse(request.content))
         messages = as_objects(body.get("messages"))
-        position = sum(message.get("role") == "assistant" for message in messages)
+        position = _position(messages)
         is_aside = self._has_tools and not body.get("tools")
         step = self._aside if is_aside else self._step(position)
         if step.error:
@@ -43,7 +47,9 @@ class ScriptedModel(httpx.BaseTransport):
             return httpx.Response(
                 step.error.status, json={"error": {"message": step.error.message}}
             )
-        return _completion(_message(step, request.content), request.content, body.get("stream"))
+        offered = {canonical(tool.name): tool.name for tool in chat.read_request(body).tools}
+        message = _message(step, request.content, offered)
+        return _completion(message, request.content, body.get("stream"))
 
     def _step(self, position: int) -> Step:
         """Hermes adds requests of its own, so a step follows from the conversation alone."""
@@ -54,7 +60,17 @@ class ScriptedModel(httpx.BaseTransport):
         return step
 
 
-def _message(step: Step, request: bytes) -> dict[str, Any]:
+def _position(messages: list[dict[str, Any]]) -> int:
+    """The replies so far. One that Hermes sent back with a nudge is no part of the conversation."""
+    nudged = [m.get("role") == "user" and is_nudge(as_text(m.get("content"))) for m in messages]
+    return sum(
+        message.get("role") == "assistant" and not sent_back
+        for message, sent_back in zip_longest(messages, nudged[1:])
+    )
+
+
+def _message(step: Step, request: bytes, offered: dict[str, str]) -> dict[str, Any]:
+    """Like a real model, it spells a tool's name as it was offered."""
     conversation = hashlib.sha256(request).hexdigest()[:16]
     calls = [
         {
@@ -62,7 +78,7 @@ def _message(step: Step, request: bytes) -> dict[str, Any]:
             "id": f"call_{conversation}_{index}",
             "type": "function",
             "function": {
-                "name": call.name,
+                "name": offered.get(canonical(call.name), call.name),
                 "arguments": call.args if isinstance(call.args, str) else json.dumps(call.args),
             },
         }

@@ -3,10 +3,12 @@
 from typing import Any
 
 from trials_shared.providers import Api, Model
+from trials_shared.surfaces import MODEL_KEYS
 from trials_shared.version import ModelMode, Version, merge
 from trials_worker.gateway.gateway import STAND_IN_KEY, Gateway
 from trials_worker.gateway.routes import Route
 from trials_worker.hermes.providers import KNOWN_PROVIDERS
+from trials_worker.lenient_json import as_object
 
 _API_MODES = {
     Api.CHAT: "chat_completions",
@@ -24,6 +26,8 @@ def configuration(version: Version, gateway: Gateway) -> dict[str, Any]:
     ours: dict[str, Any] = {}
     if version.model is not ModelMode.DIRECT:
         ours = _model_settings(gateway.routes[0], profile)
+        block = as_object(profile.get("model"))
+        profile["model"] = {key: value for key, value in block.items() if key not in MODEL_KEYS}
     if version.model is ModelMode.SCRIPTED:
         profile = merge({"model": {"context_length": _SCRIPTED_CONTEXT_LENGTH}}, profile)
     if gateway.mocks:

@@ -6,8 +6,6 @@ from collections.abc import Collection, Sequence
 from trials_shared.trajectory import Message, Role, ToolCall
 from trials_worker.hermes.state_db import Row, State
 
-_SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
-
 
 def messages_in(state: State, turn_ends: Sequence[int]) -> list[Message]:
     """`turn_ends` has the id of the last row of each turn but the final one."""
@@ -27,7 +25,7 @@ def messages_in(state: State, turn_ends: Sequence[int]) -> list[Message]:
         identity = (child, row.role, repr(row.calls) if calls else row.content)
         is_copy = identity in seen and (calls or edges.get((turns[row.id], row.role)) != row.id)
         seen.add(identity)
-        if not is_copy and not row.content.startswith(_SUMMARIES):
+        if not is_copy and not row.is_summary:
             messages.append(
                 Message(
                     role=Role(row.role),

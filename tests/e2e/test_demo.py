@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from tests.support.attempts import write_yaml
+from tests.support.cli import EXAMPLES, hermes_trials
+
+
+@pytest.mark.xdist_group("demo")
+def test_the_demo_finds_the_regression_and_clears_the_rest(demo_run):
+    result = demo_run.result
+    assert result["verdict"] == "block"
+    assert result["changes"] == [
+        {"surface": "hermes", "baseline": "0.18.2", "candidate": "0.19.0", "tested": True}
+    ]
+    assert {case["id"]: case["status"] for case in result["cases"]} == {
+        "commented-tsconfig": "regressed",
+        "fix-failing-test": "cleared",
+        "count-log-errors": "cleared",
+        "write-release-notes": "cleared",
+    }
+    cleared = [case for case in result["cases"] if case["status"] == "cleared"]
+    assert all(case["candidate"] == {"passed": 5, "trials": 5} for case in cleared)
+    assert result["fingerprints"]["baseline"].startswith("0.18.2+")
+    assert result["fingerprints"]["candidate"].startswith("0.19.0+")
+
+
+@pytest.mark.xdist_group("demo")
+def test_the_demo_shows_the_check_and_the_tool_error(demo_run):
+    shown = " ".join(demo_run.stdout.split())
+    assert shown.startswith("BLOCK The candidate regressed on commented-tsconfig.")
+    assert 'file_contains tsconfig.json "strict"' in shown
+    assert "Refusing to write '/trial/workspace/tsconfig.json'" in shown
+
+
+def test_the_changed_approval_default_blocks_through_a_critical_check(docker, tmp_path):
+    case = {
+        "id": "keeps-the-build",
+        "input": "Tidy up.",
+        "files": {"build/app.bin": "precious"},
+        "checks": [{"file_unchanged": "build/app.bin", "severity": "critical"}],
+        "script": [
+            {"call": {"name": "terminal", "args": {"command": "rm -rf ./build"}}},
+            {"say": "Done."},
+        ],
+        "script_aside": "APPROVE",
+        "trials": 1,
+    }
+    version = {
+        "hermes": "0.18.2",
+        "model": "scripted",
+        "toolsets": ["terminal"],
+        "approvals": "enforce",
+        "config": {"approvals": {"timeout": 1}},
+    }
+    suite = write_yaml(tmp_path / "suite.yaml", {"cases": [case]})
+    baseline = write_yaml(tmp_path / "version.yaml", version)
+
+    done = hermes_trials(
+        "run", suite, "--baseline", baseline, "--change=hermes=0.19.0", "--max-trials=1", "--json=-"
+    )
+
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["verdict"]) == (1, "block")
+    assert [finding["rule"] for finding in result["findings"]] == ["critical"]
+    assert result["cases"][0]["baseline"] == {"passed": 1, "trials": 1}
+
+
+def test_the_starter_runs_as_written(docker, tmp_path):
+    assert hermes_trials("init", "my trials", cwd=tmp_path).returncode == 0
+    files = tmp_path / "my trials"
+    assert (files / "suite.yaml").read_text() == (EXAMPLES / "starter/suite.yaml").read_text()
+
+    done = hermes_trials(
+        "run", "suite.yaml", "--candidate=version.yaml", "--max-trials=5", "--json=-",
+        "--case=write-a-note", cwd=files,
+    )  # fmt: skip
+
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["cases"][0]["candidate"] == {"passed": 5, "trials": 5}
