@@ -39,7 +39,8 @@ class StoredRuns:
     def __init__(self, store: Store, home: Path, *, local: bool) -> None:
         """What is submitted or resumed here is driven by a command if `local`, else by a server."""
         self.store = store
-        self.blobs = BlobFolder(home / "blobs")
+        # A folder for each database, so that pruning one cannot take what another refers to.
+        self.blobs = BlobFolder(home / "blobs" / store.deployment())
         self.locks = RunLocks(home)
         self._local = local
 

@@ -1,5 +1,9 @@
 """The two messages of the queue: a job goes out, and its result comes back."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from trials_shared.faults import Fault
 from trials_shared.files import Digest, Tree
 from trials_shared.model import Record
@@ -7,6 +11,8 @@ from trials_shared.outcome import Outcome
 from trials_shared.plan import Slot
 
 TRAJECTORY_ARTIFACT = "trajectory.json"
+
+Money = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Job(Record):
@@ -27,9 +33,16 @@ class TrialResult(Record):
     fault: Fault | None = None
     fingerprint: str | None = None
     """What really ran: the release and the packages around it."""
-    spent: float = 0
+    spent: Money = 0
     """USD at the prices we know, `grader_cost` included."""
-    grader_cost: float = 0
+    grader_cost: Money = 0
     """The judge's and the simulated user's share."""
     artifacts: Tree = {}
     """The trajectory, the raw evidence and the files that the case collects."""
+
+    @property
+    def in_a_word(self) -> str:
+        """For logs, Flower and metrics, none of which may show what an agent wrote."""
+        if self.fault:
+            return self.fault.kind.value
+        return "passed" if self.outcome and self.outcome.passed else "failed"

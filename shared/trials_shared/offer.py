@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pydantic import ByteSize
+from pydantic import ByteSize, Field, PositiveInt
 
 from trials_shared.model import Record
 from trials_shared.plan import Arm, Plan
@@ -21,8 +21,8 @@ class Permissions(Record):
     variables: list[str] = []
     build: bool = False
     max_memory: ByteSize = ByteSize(4 * 2**30)
-    max_processes: int = 1024
-    max_timeout: float = 3600
+    max_processes: PositiveInt = 1024
+    max_timeout: float = Field(3600, gt=0, allow_inf_nan=False)
 
     def lacks(self, plan: Plan, arm: Arm) -> Iterator[str]:
         """The options of `worker` that this arm needs and that were not given."""

@@ -1,15 +1,29 @@
 """Runs as clients see them, whether they live on this machine or on a server."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
 
 from trials_shared.blobs import Blobs
+from trials_shared.errors import InputError
 from trials_shared.jobs import TrialResult
 from trials_shared.model import Record
 from trials_shared.plan import Plan, Slot
 from trials_shared.rules import Caps
 from trials_shared.verdict import CaseStatus, RunResult, Tally, Verdict
+
+
+class UnknownRunError(InputError):
+    def __init__(self, run: str) -> None:
+        super().__init__(f"there is no run {run!r}; `hermes-trials runs` lists them")
+
+
+def check_run_id(run: str) -> str:
+    """Refuses what cannot be an id, before it gets into a path or a query."""
+    if not re.fullmatch(r"[0-9a-z]{1,32}", run):
+        raise UnknownRunError(run)
+    return run
 
 
 class RunState(StrEnum):

@@ -1,10 +1,13 @@
 """Settings, read from variables that start with `HERMES_TRIALS_`."""
 
+import re
 from pathlib import Path
 
 from platformdirs import user_cache_path
 from pydantic import Field, PositiveFloat, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from trials_shared.errors import InputError
 
 
 class Settings(BaseSettings):
@@ -23,3 +26,13 @@ class Settings(BaseSettings):
     """How long the gateway keeps retrying a busy provider."""
     worker_wait_seconds: PositiveFloat = 120
     """How long a run waits for a worker that can serve it before it ends in `error`."""
+    server_wait_seconds: PositiveFloat = 300
+    """How long a client or a worker outwaits a server that has gone away."""
+
+    def bearer_token(self) -> str | None:
+        if self.token is None:
+            return None
+        token = self.token.get_secret_value().strip()
+        if not re.fullmatch(r"[!-~]+", token):
+            raise InputError("HERMES_TRIALS_TOKEN must be printable ASCII without spaces")
+        return token

@@ -90,9 +90,10 @@ class HandDispatcher:
 
 class Bench:
     def __init__(self, home, workers=None, limits=None, **settings):
-        self.runs = StoredRuns(Store(open_database(home)), home, local=False)
+        settings = Settings(**settings)
+        self.runs = StoredRuns(Store(open_database(home, settings.database_url)), home, local=False)
         self.fleet = HandDispatcher([offer("a")] if workers is None else workers)
-        self._options = {"settings": Settings(**settings), "provider_limits": limits}
+        self._options = {"settings": settings, "provider_limits": limits}
         self.restart()
 
     def restart(self):

@@ -108,7 +108,10 @@ class ControlLoop:
         attempt = self._batch.ended.get(result.attempt) or self._store.attempt(result.attempt)
         if attempt is None or attempt.reported:
             return
-        attempt = attempt if attempt.result else _dropped(attempt)
+        if attempt.result is None:
+            attempt = _dropped(attempt)
+        elif attempt.id not in self._batch.ended:
+            self._batch.late.add(attempt.id)
         fault = attempt.result and attempt.result.fault
         attempt = replace(attempt, result=result.model_copy(update={"fault": fault}), reported=True)
         self._batch.ended[attempt.id] = attempt

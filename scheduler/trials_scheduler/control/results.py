@@ -23,7 +23,8 @@ def result_so_far(run: StoredRun, ledger: Ledger) -> RunResult:
 def final_result(run: StoredRun, ledger: Ledger) -> RunResult:
     assessment = ledger.gate.assess()
     fatal = ledger.troubles.fatal
-    if assessment.verdict not in (Verdict.INCONCLUSIVE, Verdict.ERROR):
+    gave_up = any(finding.rule is Rule.INFRASTRUCTURE for finding in assessment.findings)
+    if assessment.verdict is not Verdict.INCONCLUSIVE and not gave_up:
         if fatal:
             warnings = [*assessment.warnings, f"The run ended early: {fatal}"]
             assessment = assessment.model_copy(update={"warnings": warnings})
@@ -31,7 +32,7 @@ def final_result(run: StoredRun, ledger: Ledger) -> RunResult:
         assessment = _as_error(assessment, run, fatal)
     elif ledger.gate.verdict() is None:
         assessment = _as_out_of_money(assessment, run, ledger)
-    elif assessment.verdict is Verdict.ERROR or any(
+    elif gave_up or any(
         case.status is CaseStatus.UNDECIDED and ledger.troubles.lost_too_many(case.id)
         for case in assessment.cases
     ):

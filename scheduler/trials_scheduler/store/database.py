@@ -7,11 +7,13 @@ from sqlite3 import Connection as SqliteConnection
 
 import sqlalchemy as sa
 from filelock import FileLock
+from pydantic import SecretStr
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from trials_scheduler.store.tables import SCHEMA_REVISION
 from trials_shared.errors import InfrastructureError, InputError
 
+LOCAL_DATABASE = "trials.db"
 _MIGRATION_LOCK = 0x7472_6961_6C01
 
 
@@ -29,10 +31,10 @@ def explained(engine: sa.Engine) -> Iterator[None]:
         raise DatabaseError(f"the database {engine.url.set(query={})} failed: {cause}") from error
 
 
-def open_database(home: Path, url: str | None = None) -> sa.Engine:
+def open_database(home: Path, url: SecretStr | None = None) -> sa.Engine:
     """The database at `url`, or else the one in `home`."""
-    default = sa.URL.create("sqlite", database=str(home.absolute() / "trials.db"))
-    engine = _engine(_parse(url) if url else default)
+    default = sa.URL.create("sqlite", database=str(home.absolute() / LOCAL_DATABASE))
+    engine = _engine(_parse(url.get_secret_value()) if url else default)
     with explained(engine):
         with engine.connect() as connection:
             current = _revision(connection) == SCHEMA_REVISION

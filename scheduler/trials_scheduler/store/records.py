@@ -55,6 +55,8 @@ class Batch:
 
     started: list[Attempt] = field(default_factory=list)
     ended: dict[str, Attempt] = field(default_factory=dict)
+    late: set[str] = field(default_factory=set)
+    """Those of `ended` that had ended in an earlier step, and have only now reported."""
     progressed: list[StoredRun] = field(default_factory=list)
     finished: list[tuple[StoredRun, RunResult]] = field(default_factory=list)
 

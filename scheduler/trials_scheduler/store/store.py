@@ -4,7 +4,6 @@ A write never depends on an earlier read in its transaction: each states its con
 That holds between processes on both databases, and SQLite never has to upgrade a lock.
 """
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,19 +19,13 @@ from trials_scheduler.store import rows
 from trials_scheduler.store.database import explained
 from trials_scheduler.store.records import Attempt, AttemptState, Batch, StoredRun
 from trials_scheduler.store.tables import AttemptRow, DeploymentRow, RunRow
-from trials_shared.errors import InputError
 from trials_shared.faults import is_infrastructure
 from trials_shared.rules import Caps
-from trials_shared.runs import RunState
+from trials_shared.runs import RunState, UnknownRunError, check_run_id
 from trials_shared.verdict import RunResult, Totals, Verdict
 
 _RUNS = select(RunRow).options(defer(RunRow.result))  # type: ignore[arg-type]
 _IS_RUNNING = col(RunRow.state) == RunState.RUNNING
-
-
-class UnknownRunError(InputError):
-    def __init__(self, run: str) -> None:
-        super().__init__(f"there is no run {run!r}; `hermes-trials runs` lists them")
 
 
 class Store:
@@ -63,8 +56,7 @@ class Store:
 
     def run(self, run: str) -> StoredRun:
         with self._session() as session:
-            well_formed = re.fullmatch(r"[0-9a-z]+", run)
-            row = session.exec(_RUNS.where(RunRow.id == run)).first() if well_formed else None
+            row = session.exec(_RUNS.where(RunRow.id == check_run_id(run))).first()
             if row is None:
                 raise UnknownRunError(run)
             return rows.to_run(row)

@@ -1,0 +1,56 @@
+import time
+from datetime import timedelta
+from typing import Annotated
+
+from typer import Option
+
+from hermes_trials.commands import Panel
+
+PANEL = Panel.FLEET
+
+
+def prune(
+    older_than: Annotated[
+        float, Option(metavar="DAYS", min=0, max=36_500, help="Keep what was used since then.")
+    ] = 30,
+    runs: Annotated[bool, Option(help="Runs in this machine's store, and their evidence.")] = True,
+    images: Annotated[bool, Option(help="Images, environments and cached files.")] = True,
+) -> None:
+    """Free the disk of old runs and unused images, on this machine. Running runs stay.
+
+    Example: hermes-trials prune --older-than 14
+    """
+    from pydantic import ByteSize
+
+    from hermes_trials.terminal.text import console, plain
+    from trials_scheduler.pruning import prune_runs
+    from trials_scheduler.runs import StoredRuns
+    from trials_scheduler.store.database import LOCAL_DATABASE, open_database
+    from trials_scheduler.store.store import Store
+    from trials_shared.errors import InfrastructureError, InputError
+    from trials_shared.settings import Settings
+    from trials_worker.fleet.blobs import blob_cache
+    from trials_worker.sandboxes.choice import open_sandboxes
+
+    if not older_than >= 0:
+        raise InputError("--older-than must be a number of days")
+    settings, age, out = Settings(), timedelta(days=older_than), console()
+    before = time.time() - age.total_seconds()
+    if runs and (settings.database_url or (settings.home / LOCAL_DATABASE).exists()):
+        store = Store(open_database(settings.home, settings.database_url))
+        pruned = prune_runs(StoredRuns(store, settings.home, local=True), before)
+        out.print(f"Runs removed: {pruned.runs} ({ByteSize(pruned.bytes).human_readable()})")
+    elif runs:
+        out.print(plain(f"There are no runs in {settings.home}"))
+    if not images:
+        return
+    freed = blob_cache(settings.cache).sweep(keep=(), before=before)
+    out.print(f"Cached files removed: {ByteSize(freed).human_readable()}")
+    for kind, things in (("process", "Environments"), ("docker", "Images")):
+        try:
+            with open_sandboxes(kind, settings, deployment="prune", owner="prune") as sandboxes:
+                names = sandboxes.prune_images(age)
+        except InfrastructureError as error:
+            out.print(plain(f"{things} were not looked at: {error}"))
+        else:
+            out.print(plain(f"{things} removed: {', '.join(names) or 'none'}"))

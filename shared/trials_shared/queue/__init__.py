@@ -1,0 +1,1 @@
+"""The protocol on Redis between the scheduler and its workers. Local runs never import it."""

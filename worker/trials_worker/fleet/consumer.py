@@ -1,0 +1,60 @@
+"""The Celery worker, on a thread of its own so that signals and heartbeats stay ours."""
+
+import logging
+import threading
+
+from celery import Celery
+from celery.worker import state
+from kombu import Queue
+
+from trials_shared.faults import is_infrastructure
+from trials_shared.jobs import Job
+from trials_shared.queue.connection import TASK, job_queue
+from trials_worker.fleet.worker import Worker
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 3
+
+
+class InfrastructureFault(Exception):
+    """Makes Flower show the task as failed. A trial that the agent failed is a task that worked."""
+
+
+class Consumer(threading.Thread):
+    def __init__(self, app: Celery, worker: Worker) -> None:
+        super().__init__(name="celery", daemon=True)
+        self.ready = threading.Event()
+
+        @app.task(name=TASK, shared=False, lazy=False, throws=(InfrastructureFault,))
+        def trial(text: str) -> str:
+            job = Job.model_validate_json(text)
+            result = worker.take(job)
+            if result is None:
+                return "duplicate"
+            case, arm, number = job.slot
+            cause = f" ({result.fault.message})" if result.fault else ""
+            log.info("%s %s %s #%d: %s%s", job.run, case, arm, number, result.in_a_word, cause)
+            if result.fault and is_infrastructure(result.fault.kind):
+                raise InfrastructureFault(result.in_a_word)
+            return result.in_a_word
+
+        app.conf.task_queues = [Queue(job_queue(worker.name))]
+        app.set_default()  # The pool's threads look their task up there.
+        self._controller = app.WorkController(
+            hostname=f"worker@{worker.name}",
+            pool_cls="threads",
+            concurrency=worker.offer.slots,
+            without_mingle=True,
+            without_gossip=True,
+            ready_callback=lambda _: self.ready.set(),
+        )
+
+    def run(self) -> None:
+        state.should_stop = None
+        self._controller.start()
+
+    def stop(self) -> None:
+        """Lets Celery say goodbye to Flower, if Redis is there to carry it."""
+        state.should_stop = 0  # type: ignore[assignment]
+        self.join(STOP_SECONDS)
