@@ -33,6 +33,8 @@ class Plan(Spec):
     seed: int = 0
     """Seeds the scripted model's `choose` steps."""
     labels: dict[str, str] = {}
+    sandbox: str = "docker"
+    """The kind that a local run was started in, and so resumes in. Workers choose their own."""
 
     @property
     def arms(self) -> dict[Arm, Version]:
