@@ -109,7 +109,7 @@ def _turns(written: CaseFile, node: Node) -> list[str]:
         return written.turns or ([] if written.input is None else [written.input])
     path = disk.locate(node.place.folder, written.input_file)
     with node.at("input_file").blamed():
-        text = disk.read_text(path, limits.MAX_TURN_BYTES)
+        text = disk.read_text(path, limits.MAX_TURN_BYTES).rstrip()
     try:
         return [checked_message(text)]
     except ValueError as error:

@@ -1,5 +1,6 @@
 """Reads the files and folders that a suite or version names, within the limits."""
 
+import io
 import os
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -43,7 +44,7 @@ def read_text(path: Path, limit: int = limits.MAX_DOCUMENT_BYTES) -> str:
 
 def decode(data: bytes, name: object) -> str:
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
+        return io.StringIO(data.decode("utf-8-sig"), newline=None).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}:{line}: this is not UTF-8 text; save the file as UTF-8") from None

@@ -31,16 +31,19 @@ def parse_config(data: bytes, place: Place) -> dict[str, Any]:
     return layout.settled_config(typed(node_of(config or {}, place).data))
 
 
-def parse_cron_jobs(data: bytes, place: Place) -> dict[str, dict[str, Any]]:
+def parse_cron_jobs(data: bytes, place: Place) -> dict[str, Any]:
     stored = typed(parse_json(disk.decode(data, place) or "[]", place).data)
     jobs = stored.get("jobs", []) if isinstance(stored, dict) else stored
     if not isinstance(jobs, list) or not all(isinstance(it, dict) and "id" in it for it in jobs):
         raise place.error(
             'must be {"jobs": [...]}, each job with an id, as `hermes cron` writes it'
         )
+    return {"jobs": [layout.settled_job(job) for job in jobs]}
+
+
+def jobs_by_name(jobs: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Jobs that share a name go by their ids."""
     names = [str(job.get("name") or job["id"]) for job in jobs]
     counts = Counter(names)
-    return {
-        name if counts[name] == 1 else str(job["id"]): layout.settled_job(job)
-        for name, job in zip(names, jobs, strict=True)
-    }
+    keys = [name if counts[name] == 1 else job["id"] for name, job in zip(names, jobs, strict=True)]
+    return dict(zip(map(str, keys), jobs, strict=True))

@@ -1,8 +1,10 @@
 """A suite with one case to a line, in our keys or in those of the agent-eval-harness skill."""
 
 import difflib
+from itertools import islice
 from pathlib import Path
 
+from hermes_trials.inputs import limits
 from hermes_trials.inputs.disk import read_text
 from hermes_trials.inputs.json_nodes import parse_json
 from hermes_trials.inputs.nodes import Node, Place, each
@@ -22,7 +24,11 @@ def read_jsonl(path: Path) -> Node:
     place = Place.of(path)
     # Not `splitlines`: JSON text may hold U+2028.
     lines = enumerate((line.strip() for line in read_text(path).split("\n")), 1)
-    written = [(line, place.on(number)) for number, line in lines if line and line[0] != "#"]
+    filled = ((line, place.on(number)) for number, line in lines if line and line[0] != "#")
+    # One more than the limit is enough to have the suite refused.
+    written = list(islice(filled, limits.MAX_CASES + 1))
+    if written and written[0][0] in ("[", "{"):
+        raise written[0][1].error("a .jsonl suite has each whole case on one line, and no list")
     cases = each(lambda it: _case(parse_json(*it)), written)
     return Node({"cases": Node(cases, place.on(1))}, place.on(1))
 

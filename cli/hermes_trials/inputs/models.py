@@ -1,5 +1,6 @@
 """Completes a model from the profile's config and from what is known of its provider."""
 
+from contextlib import suppress
 from typing import Any
 
 from hermes_trials.inputs.prices import look_up_price
@@ -55,21 +56,22 @@ def _route(written: ModelFile, inherited: Endpoint, config: dict[str, Any]) -> E
         inherited = named_endpoint(provider, config)
     if written.base_url is None:
         return inherited
-    try:
+    with suppress(InputError):  # An address that cannot be used is the one being replaced.
         if written.base_url == complete(inherited).base_url:
             return inherited
-    except InputError:
-        pass  # The address that cannot be used is the one being replaced.
     return Endpoint(provider=provider, base_url=written.base_url)
 
 
 def _address(url: str | None) -> str | None:
-    try:
-        return url and normalise_url(url)
-    except ValueError:
-        raise InputError(
-            "the profile's base_url is no plain http:// or https:// address; give base_url here"
-        ) from None
+    if url is None:
+        return None
+    with suppress(ValueError):
+        if "${" not in url:
+            return normalise_url(url)
+    raise InputError(
+        "the profile's base_url is no plain address, or holds a variable or a secret; "
+        "give the model's base_url here"
+    )
 
 
 def _no_address(provider: str | None) -> str:

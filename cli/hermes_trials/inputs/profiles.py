@@ -10,7 +10,7 @@ from typing import Any
 from dotenv.parser import parse_stream
 
 from hermes_trials.inputs.disk import Content
-from hermes_trials.inputs.hermes_files import parse_config, parse_cron_jobs
+from hermes_trials.inputs.hermes_files import jobs_by_name, parse_config, parse_cron_jobs
 from hermes_trials.inputs.homes import Home
 from hermes_trials.inputs.nodes import Place
 from hermes_trials.inputs.scrubbing import Scrubber, Withheld
@@ -42,10 +42,8 @@ def read_profile(home: Home, *, snapshot: bool = False) -> Profile:
     folder and Hermes never ran in it. A link to elsewhere is an error, but a snapshot lists it.
     """
     keep_unknown = not snapshot and not layout.has_been_used(home.names())
-    profile = Profile(
-        config=_portable(_parsed(home, layout.CONFIG, parse_config), home),
-        cron_jobs=_parsed(home, layout.CRON_JOBS, parse_cron_jobs),
-    )
+    profile = Profile(config=_portable(_parsed(home, layout.CONFIG, parse_config), home))
+    cron = _parsed(home, layout.CRON_JOBS, parse_cron_jobs)
     mentions = json.dumps(profile.config | {"terminal": None}, ensure_ascii=False)
 
     def wanted(path: str) -> bool:
@@ -57,13 +55,13 @@ def read_profile(home: Home, *, snapshot: bool = False) -> Profile:
         return role is Role.BEHAVIOUR
 
     profile.files = dict(home.files(wanted, profile.links_out.append if snapshot else None))
-    for path, parsed in ((layout.CONFIG, profile.config), (layout.CRON_JOBS, profile.cron_jobs)):
+    for path, parsed in ((layout.CONFIG, profile.config), (layout.CRON_JOBS, cron)):
         if profile.files.pop(path, None) is None and parsed:
             raise InputError(
                 f"{home.place(path)} is reached through a link that leaves the home; take the "
                 "snapshot of a copy made with `cp -rL`"
             )
-    _scrub(profile, home)
+    _scrub(profile, cron, home)
     return profile
 
 
@@ -93,7 +91,7 @@ def _is_mentioned(path: str, mentions: str) -> bool:
     )
 
 
-def _scrub(profile: Profile, home: Home) -> None:
+def _scrub(profile: Profile, cron: dict[str, Any], home: Home) -> None:
     scrubber = Scrubber()
     profile.variables = _learn_secrets(home, scrubber)
 
@@ -104,7 +102,7 @@ def _scrub(profile: Profile, home: Home) -> None:
 
     profile.config = scrubber.config(profile.config)
     note(layout.CONFIG)
-    profile.cron_jobs = scrubber.config(profile.cron_jobs)
+    profile.cron_jobs = jobs_by_name(scrubber.config(cron).get("jobs", []))
     note(layout.CRON_JOBS)
     # A secret that one file gives away may stand bare in a file before it.
     for _ in range(2):

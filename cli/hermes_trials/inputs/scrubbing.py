@@ -9,23 +9,25 @@ from hermes_trials.inputs.secrets import is_opaque, is_placeholder, is_secret_na
 
 Keys = tuple[str | int, ...]
 
+_UNNAMED = "REDACTED"
 _SHORTEST_TRACED = 8
 """A shorter secret is not looked for in other text, where it would match by chance."""
 
 _REFERENCE = re.compile(r"\$\{[^{}]+\}")
 _SCHEME = re.compile(r"(?i)(bearer|basic|token) +(?=\S+$)")
-_NO_SECRET = re.compile(r"(?i)|oauth2?|none|bearer|basic|dummy|true|false|(~|\.\.?)?/[\w./ -]*")
+_NO_SECRET = re.compile(r"(?i)|oauth2?|none|bearer|basic|dummy|true|false")
+_PATH = re.compile(r"(~|\.\.?)?/[\w./ -]*")
 _PLAIN_SETTING = re.compile(r"(?i)[a-z]{1,12}|\d{1,5}|(text|application)/[\w+-]+|https?://\S+")
 _HOLDS_SECRETS = {"env", "headers", "credentials", "keys", "tokens", "cookies"}
 _COMMON_WORDS = {"key", "keys", "tokens", "pass", "auth"}
 _NAMES_A_THING = {"id", "ids", "model", "default", "image", "ref", "commit", "sha", "path", "dir"}
 
+_PASSWORD = re.compile(r"(?![$<{])(?=.*\d).{6,}")
 _LOGIN = re.compile(r"(?<=://)(?P<user>[^\s/:@]{0,200}:)?(?P<secret>[^\s/]{1,500})(?=@[\w\[])")
 _URL = re.compile(r"(?<=://)[^\s/\"']+(?P<rest>/[^\s\"']*)")
+_NAME = re.compile(r"(?<![\w-])(?P<name>[\w-]{2,60}+)(?P<sign>[\"']? ?[=:] ?| is | )", re.ASCII)
 _ASSIGNMENT = re.compile(
-    r"(?<![\w-])(?P<name>[\w-]{2,60})(?P<sign>[\"']? ?[=:] ?| is | )[\"']?"
-    r"(?:(?:[Bb]earer|Basic) )?(?=(?P<secret>[^\s\"'&,;`]{1,2000}))",
-    re.ASCII,
+    _NAME.pattern + r"[\"']?(?:(?:[Bb]earer|Basic) )?(?P<secret>[^\s\"'&,;`]+)", re.ASCII
 )
 
 
@@ -44,7 +46,7 @@ class Scrubber:
         self._known: dict[str, str] = {}
 
     def learn(self, variable: str, value: str) -> None:
-        if len(value) >= _SHORTEST_TRACED and not _NO_SECRET.fullmatch(value):
+        if len(value) >= _SHORTEST_TRACED and not _PATH.fullmatch(value):
             self._known.setdefault(value, variable)
 
     def config(self, data: Any) -> Any:
@@ -53,12 +55,13 @@ class Scrubber:
 
     def text(self, text: str, where: str) -> str:
         """For prose and code, where only a secret's looks give it away."""
-        return self._replace(text, (where,), "REDACTED", _spans_in_text(text))
+        return self._replace(text, (where,), _UNNAMED, _spans_in_text(text))
 
     def _config(self, data: Any, keys: Keys, flag: str = "") -> Any:
         match data:
             case dict():
-                return {key: self._config(value, (*keys, key)) for key, value in data.items()}
+                named = {self._key(key, keys): value for key, value in data.items()}
+                return {key: self._config(value, (*keys, key)) for key, value in named.items()}
             case list():
                 flags = [it if isinstance(it, str) and it[:1] == "-" else "" for it in ["", *data]]
                 return [self._config(it, (*keys, n), flags[n]) for n, it in enumerate(data)]
@@ -74,11 +77,17 @@ class Scrubber:
         scrubbed = self._replace(text, keys, _variable(keys, flag), iter(spans))
         return data if scrubbed == text else scrubbed
 
+    def _key(self, key: str, keys: Keys) -> str:
+        return self._replace(key, keys, _UNNAMED, _spans_in_text(key))
+
     def _is_secret(self, value: object, keys: Keys, flag: str) -> bool:
         names = ["", "", *(key for key in keys if isinstance(key, str))]
         outer, name = names[-2:]
         text = str(value)
-        if _NO_SECRET.fullmatch(_REFERENCE.sub("", text)) and not is_opaque(text):
+        literal = _REFERENCE.sub("", text)
+        if _NO_SECRET.fullmatch(literal):
+            return False
+        if _PATH.fullmatch(literal) and not (is_opaque(text) or secrets.is_password_name(name)):
             return False
         if not isinstance(value, str) and name.lower().endswith("s"):
             return False  # A count, such as `reserve_tokens`.
@@ -97,10 +106,10 @@ class Scrubber:
         pieces, done = [], 0
         for count, (start, end) in enumerate(_merged([*spans, *self._spans_of_known(text)])):
             secret = text[start:end]
-            name = self._known.get(secret) if variable == "REDACTED" else None
-            name = name or (
-                f"{variable}_{count + 1}" if count and variable != "REDACTED" else variable
-            )
+            if variable == _UNNAMED:
+                name = self._known.get(secret, variable)
+            else:
+                name = f"{variable}_{count + 1}" if count else variable
             self.learn(name, secret)
             self.withheld.append(Withheld(keys, name))
             pieces += [text[done:start], f"${{{name}}}"]
@@ -127,16 +136,14 @@ def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
 def _spans_in_text(text: str) -> Iterator[tuple[int, int]]:
     yield from (it.span() for it in secrets.KEY_FORMATS.finditer(text) if not is_placeholder(it[0]))
     for found in _LOGIN.finditer(text):
-        if re.fullmatch(r"(?=.*\d)[^$<{]{6,}", found["secret"]) and found["user"]:
+        if _PASSWORD.fullmatch(found["secret"]) and found["user"]:
             yield found.span("secret")
     for found in _assignments(text):
-        secret = found["secret"]
-        if (
-            re.fullmatch(r"[\w+/=-]+\.?", secret)
-            and is_opaque(secret)
-            and not is_placeholder(secret)
-        ):
-            yield found.start("secret"), found.start("secret") + len(secret.rstrip("."))
+        secret = found["secret"].rstrip(".")
+        is_token = re.fullmatch(r"[\w+/=-]+", secret) and is_opaque(secret)
+        is_told = found["sign"] in (" is ", ": ") and found["name"].lower() == "password"
+        if (is_token or (is_told and _PASSWORD.fullmatch(secret))) and not is_placeholder(secret):
+            yield found.start("secret"), found.start("secret") + len(secret)
 
 
 def _spans_in_setting(text: str, *, wary: bool) -> Iterator[tuple[int, int]]:
@@ -149,7 +156,8 @@ def _spans_in_setting(text: str, *, wary: bool) -> Iterator[tuple[int, int]]:
         is_set = "=" in found["sign"] or found["name"].startswith("--") or is_header
         secret = found["secret"]
         is_prose = found["name"] in _COMMON_WORDS and secret.rstrip(".").isalpha()
-        if is_set and not is_prose and secret[0] not in "$-" and not _NO_SECRET.fullmatch(secret):
+        is_harmless = secret[0] in "$-" or _NO_SECRET.fullmatch(secret) or _PATH.fullmatch(secret)
+        if is_set and not is_prose and not is_harmless:
             yield found.span("secret")
     for url in _URL.finditer(text) if wary else []:
         for step in re.finditer(r"(?<=[/=])[\w:.~%+-]+", url["rest"]):
@@ -158,12 +166,13 @@ def _spans_in_setting(text: str, *, wary: bool) -> Iterator[tuple[int, int]]:
 
 
 def _assignments(text: str) -> Iterator[re.Match[str]]:
-    for line in re.finditer(
-        r"(?im)^(?=.*(?:key|token|secret|p(?:ass|w|in|at)|auth|sig|cred|cookie|dsn|bearer)).*", text
-    ):
-        for found in _ASSIGNMENT.finditer(text, *line.span()):
-            if is_secret_name(found["name"]):
-                yield found
+    position = 0
+    while name := _NAME.search(text, position):
+        position = name.end()
+        if is_secret_name(name["name"]) and (found := _ASSIGNMENT.match(text, name.start())):
+            yield found
+            if found["sign"] in ("=", ":"):
+                position = found.end()
 
 
 def _variable(keys: Keys, flag: str) -> str:

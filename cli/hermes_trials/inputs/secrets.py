@@ -1,9 +1,11 @@
 """Recognises secrets by their names and by their looks."""
 
 import re
+from functools import lru_cache
 
 _SECRET_WORD = re.compile(
-    r"(api|access|auth|secret|private)?(key|token)s?|secret|pass(word|wd|phrase|code)?|pwd?|pin|pat"
+    r"\w*(token|secret|password|passwd|passphrase|pwd|apikey)|(access|auth|secret|private)?keys?"
+    r"|(ssh|db|pg|smtp|admin)?pass(code)?|tokens|pw|pin|pat"
     r"|credentials?|cookies?|auth|authorization|bearer|dsn|sig|signature"
 )
 _TRAILING_WORDS = {"hash", "value", "b", "base", "json", "header", "old", "new", "prod", "backup"}
@@ -31,6 +33,7 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORDS.findall(name)]
 
 
+@lru_cache(maxsize=2**14)
 def is_secret_name(name: str) -> bool:
     """`api_key` and `botToken` are; `key_env`, `token_file` and `max_tokens` are not."""
     words = words_of(name)
@@ -39,6 +42,10 @@ def is_secret_name(name: str) -> bool:
     if not words or name in _INNOCENT_NAMES:
         return False
     return bool(_SECRET_WORD.fullmatch(words[-1]))
+
+
+def is_password_name(name: str) -> bool:
+    return name.lower().endswith(("password", "passwd", "passphrase", "secret", "token"))
 
 
 def is_placeholder(text: str) -> bool:
@@ -53,5 +60,6 @@ def is_opaque(text: str) -> bool:
 
 
 def _is_random(run: str) -> bool:
-    # An identifier such as `parseBase64Header` has one group of digits.
-    return len(set(run)) >= 8 and len(re.findall(r"\d+", run)) >= 2
+    # An identifier such as `parseBase64Header` has one number, and words of some length.
+    numbers = len(re.findall(r"\d+", run))
+    return len(set(run)) >= 8 and (numbers >= 2 or len(run) < 3 * (numbers + len(words_of(run))))

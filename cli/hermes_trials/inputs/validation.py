@@ -104,6 +104,8 @@ def _wording(
             return path, f"must be {details['ctx']['expected']}"
         case "string_too_short" | "too_short" if not at.value:
             return path, "must not be empty"
+        case "too_long":
+            return path, f"has more than the limit of {details['ctx']['max_length']:,} items"
         case "string_type" if isinstance(at.value, dict | list):
             return path, f"must be text, not {_shape(at)}; put text with ': ', [ or {{ in quotes"
         case kind if kind.endswith("_type") and kind in _EXPECTED:

@@ -21,17 +21,20 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _BASED_INTEGER = re.compile(r"0o[0-7]{1,100}|0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]{1,100}(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?")
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)")
+_NO_BREAK_SPACE = re.compile(r"^[ -]*(\w+:)?\xa0", re.MULTILINE)
 
 _HINTS = {
     "mapping values are not allowed": "put text that holds ': ' in quotes",
     "'\\t'": "indent with spaces, not tabs",
     "unknown escape character": "put text with backslashes in single quotes",
+    "'`'": "remove a Markdown fence, or put the text in quotes",
     "cannot start any token": "put the text in quotes",
 }
 
 
 def read_yaml(path: Path) -> Node:
-    return parse_yaml(read_text(path), Place.of(path))
+    # A block of text at the very end must not depend on whether the editor ended the line.
+    return parse_yaml(read_text(path).removesuffix("\n") + "\n", Place.of(path))
 
 
 def parse_yaml(text: str, place: Place, *, numbered: bool = True) -> Node:
@@ -43,6 +46,9 @@ def parse_yaml(text: str, place: Place, *, numbered: bool = True) -> Node:
             stream = YAML(typ="safe", pure=True).parse(text)
             return _Builder(stream, place, numbered).document()
     except MarkedYAMLError as error:
+        if odd := _NO_BREAK_SPACE.search(text, 0, error.problem_mark.index):
+            cause = "not valid YAML: this line has a no-break space where a plain one belongs"
+            raise on(text.count("\n", 0, odd.start())).error(cause) from None
         raise on(error.problem_mark.line).error(syntax_cause(error)) from None
     except ReaderError as error:
         cause = f"YAML does not allow the control character U+{error.character:04X}; remove it"

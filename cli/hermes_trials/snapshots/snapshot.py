@@ -48,8 +48,9 @@ def _add_model(snapshot: Snapshot) -> Endpoint:
     if endpoint is None:
         snapshot.version |= {"model": "direct", "sandbox": {"network": True, "pass_env": []}}
         snapshot.notes.append(
-            f"The gateway cannot stand in for the provider {written.provider or 'custom'}, so the "
-            "model is `direct`, on an open network. Name its key's variable in sandbox.pass_env."
+            f"The provider {written.provider or 'custom'} takes a login or has no plain address, "
+            "so the model is `direct`, on an open network. Name its variables in sandbox.pass_env, "
+            "or give the model's name, base_url and api_key_env."
         )
         return written
     usual = complete(Endpoint(endpoint.provider))
@@ -78,7 +79,7 @@ def _reachable(endpoint: Endpoint) -> Endpoint | None:
         endpoint = complete(endpoint)
     except InputError:
         return None
-    return endpoint if endpoint.base_url and "${" not in endpoint.base_url else None
+    return endpoint if endpoint.base_url else None
 
 
 def _add_providers(snapshot: Snapshot, main: Endpoint) -> None:

@@ -22,6 +22,16 @@ def test_the_harness_format_is_read_unchanged(folder):
     assert regex.search(check.params["regex"], "items: 2\ntotal: 12\nbye")
 
 
+def test_indented_json_gets_one_message(folder):
+    message = folder.refusal(folder.suite, '[\n {"input": "a"}\n]', "suite.jsonl")
+    assert message == "suite.jsonl:1: a .jsonl suite has each whole case on one line, and no list"
+
+
+def test_too_many_cases(folder):
+    message = folder.refusal(folder.suite, b"{}\n" * 100_000, "suite.jsonl")
+    assert message == "suite.jsonl:1: cases: has more than the limit of 10,000 items"
+
+
 def test_our_own_keys_mean_the_same_as_in_yaml(folder):
     case = (
         '{"id": "a", "turns": ["x"], "deterministic": true, "timeout": 5.5, "checks": '

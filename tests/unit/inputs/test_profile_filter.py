@@ -24,6 +24,11 @@ PROFILED = "hermes: 0.19.0\nprofile: home\n"
         ("s: postgres://me:p@ss@db/x", "s: postgres://me:${S}@db/x"),
         ("s: https://h/m?a=1&token=abc&b=2", "s: https://h/m?a=1&token=${S}&b=2"),
         ("s: https://h/hook/T0a1B2c3D4e5F6g7H8/x", "s: https://h/hook/${S}/x"),
+        ("a: {password: /etc}", "a: {password: '${A_PASSWORD}'}"),
+        ("users: {ghp_abcdefghijklmnopqrst: ann}", "users: {'${REDACTED}': ann}"),
+        ("s: https://h/aBxQeRtYuIkLmNpZ", "s: https://h/${S}"),
+        ("s: The password is hunter2.", "s: The password is ${S}."),
+        ("s: PGPASSWORD=swordfish psql", "s: PGPASSWORD=${S} psql"),
         ("odd: 9f8e7d6c5b4a39281706f5e4", "odd: ${ODD}"),
         ("odd: use ghp_abcdefghijklmnopqrst now", "odd: use ${ODD} now"),
         (
@@ -77,6 +82,19 @@ def test_secrets_leave_every_file_of_a_profile(folder):
         "memories/MEMORY.md": b"${REDACTED}; the token is ${REDACTED}.",
         "skills/a/logo.png": b"\x89PNG\xff\r\n",
     }
+
+
+def test_cron_jobs_go_by_name_and_lose_only_their_secrets(folder):
+    jobs = [
+        {"id": "1", "name": "rotate keys", "prompt": "Rotate them."},
+        {"id": "2", "name": "Call ghp_abcdefghijklmnopqrst"},
+        {"id": "3", "name": "twin"},
+        {"id": "4", "name": "twin"},
+    ]
+    folder.write("home/cron/jobs.json", json.dumps({"jobs": jobs}))
+    found = folder.version(PROFILED).cron_jobs
+    assert list(found) == ["rotate keys", "Call ${JOBS_1_NAME}", "3", "4"]
+    assert found["rotate keys"] == jobs[0]
 
 
 def test_a_link_cannot_rename_a_secret(folder):

@@ -10,11 +10,11 @@ CLEAN = """\
 name: поддержка
 cases:
   - id: 注文
+    checks:
+      - answer_contains: naïve
     input: |
       First line.
       مرحبا
-    checks:
-      - answer_contains: naïve
 """
 HEAD = "cases:\n  - id: a\n    input: hi\n"
 CHECKED = HEAD + "    checks: [answer_contains: x]\n"
@@ -41,6 +41,7 @@ def test_scalars_keep_their_text_and_arguments_their_types(folder):
     [
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
         "\n\n# A note.\n---\n" + CLEAN + "\n\n...\n",
         CLEAN + "---\n",
@@ -85,7 +86,7 @@ def test_defaults_append_merge_and_replace(folder):
 
 
 def test_every_key_survives_the_trip_to_a_worker(folder):
-    folder.write("ask.txt", b"\xef\xbb\xbfone\r\ntwo")
+    folder.write("ask.txt", b"\xef\xbb\xbfone\r\ntwo\r\n\r\n")
     path = folder.write(
         "all.yaml",
         """
@@ -140,6 +141,8 @@ def test_every_key_survives_the_trip_to_a_worker(folder):
         (CHECKED + "    setup: !include x\n", 5, "tags are not supported"),
         (CHECKED + '    setup: "\\ud83d"\n', 5, "half of a character"),
         (CHECKED + "    setup: \x1b\n", 5, "U+001B"),
+        ("name:\xa0x\n" + CHECKED, 1, "no-break space"),
+        ("```yaml\n" + CHECKED, 1, "Markdown fence"),
         (HEAD, 2, "has no checks"),
         (HEAD + "    checks:\n      - answer_matches: '('\n", 5, "answer_matches: "),
         (HEAD + "    checks:\n      - answer_contain: x\n", 5, "did you mean 'answer_contains'?"),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from trials_shared.providers import Api
 
+_VARIABLE = r"([A-Za-z_][A-Za-z0-9_]*)"
 _APIS = {
     "chat_completions": Api.CHAT,
     "anthropic_messages": Api.ANTHROPIC,
@@ -51,13 +52,14 @@ def _endpoint(block: object, config: dict[str, Any]) -> Endpoint:
         return Endpoint()
     provider = _text(block, "provider")
     block = block | _definition(provider, config)
-    reference = re.fullmatch(r"\$\{(\w+)\}", _text(block, "api_key") or "", re.ASCII)
+    variable = re.fullmatch(_VARIABLE, _text(block, "key_env", "api_key_env") or "")
+    variable = variable or re.fullmatch(rf"\$\{{{_VARIABLE}\}}", _text(block, "api_key") or "")
     return Endpoint(
         provider=None if provider in (None, "auto") else str(provider).lower(),
         name=_text(block, "default", "model", "default_model"),
         base_url=_text(block, "api", "url", "base_url"),
         api=_APIS.get(_text(block, "api_mode", "transport") or ""),
-        key_variable=_text(block, "key_env", "api_key_env") or (reference and reference[1]),
+        key_variable=variable[1] if variable else None,
     )
 
 
