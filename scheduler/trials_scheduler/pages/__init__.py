@@ -1,0 +1,1 @@
+"""The pages of `serve`: the runs, their progress and their reports."""

@@ -1,0 +1,1 @@
+"""How two arms differ. Pure functions, shared by every format and by `show`."""

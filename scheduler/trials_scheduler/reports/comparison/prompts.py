@@ -1,0 +1,104 @@
+"""What the model saw: how the first request of one arm differs from that of the other."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from enum import StrEnum
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+from pydantic import JsonValue
+
+from trials_scheduler.reports.comparison.noise import respelled
+from trials_scheduler.reports.comparison.spans import Span, contrasted
+from trials_shared.text import clipped
+from trials_shared.tool_names import canonical
+from trials_shared.trajectory import OfferedTool, Prompt, Trajectory
+
+MOST_LINES = 40
+_LINE_ROOM = 400
+_SETS = ("required", "enum")
+
+
+class Part(StrEnum):
+    SYSTEM = "System prompt"
+    TOOLS = "Tools offered"
+    SCHEMA = "Tool schema"
+    PARAMETERS = "Request parameters"
+
+
+class DiffLine(NamedTuple):
+    added: bool
+    """Otherwise removed."""
+    spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class PromptChange:
+    part: Part
+    tool: str | None
+    lines: tuple[DiffLine, ...]
+    more: int
+    """Changed lines beyond `lines`."""
+
+
+def prompt_changes(baseline: Trajectory, candidate: Trajectory) -> list[PromptChange] | None:
+    """None if either made no request that we saw."""
+    old, new = baseline.prompt, candidate.prompt
+    if old is None or new is None:
+        return None
+    old_tools, new_tools = _by_name(old), _by_name(new)
+    found = [
+        _change(Part.SYSTEM, old.system.splitlines(), new.system.splitlines()),
+        _change(Part.TOOLS, _offers(baseline, old), _offers(candidate, new)),
+        *(
+            _change(Part.SCHEMA, _schema(old_tools[name]), _schema(tool), clipped(tool.name, 80))
+            for name, tool in new_tools.items()
+            if name in old_tools
+        ),
+        _change(Part.PARAMETERS, [*_flat(old.parameters)], [*_flat(new.parameters)]),
+    ]
+    return [change for change in found if change.lines]
+
+
+def _by_name(prompt: Prompt) -> dict[str, OfferedTool]:
+    return {canonical(tool.name): tool for tool in prompt.tools}
+
+
+def _offers(trajectory: Trajectory, prompt: Prompt) -> list[str]:
+    first = set(_by_name(prompt))
+    later = set(map(canonical, trajectory.tools_offered)) - first
+    return sorted([*first, *(f"{name} (not in the first request)" for name in later)])
+
+
+def _schema(tool: OfferedTool) -> list[str]:
+    return [*tool.description.splitlines(), *_flat(tool.parameters)]
+
+
+def _flat(members: dict[str, JsonValue], path: str = "") -> Iterator[str]:
+    """A line for each value, which says where it sits and does not depend on the order of keys."""
+    for name, value in sorted(members.items()):
+        if isinstance(value, dict) and value:
+            yield from _flat(value, f"{path}{name}.")
+        else:
+            shown = sorted(value, key=str) if name in _SETS and isinstance(value, list) else value
+            yield f"{path}{name}: {json.dumps(shown, ensure_ascii=False, sort_keys=True)}"
+
+
+def _change(part: Part, old: list[str], new: list[str], tool: str | None = None) -> PromptChange:
+    matcher = SequenceMatcher(None, [*map(respelled, old)], [*map(respelled, new)])
+    blocks = [(old[a:b], new[c:d]) for tag, a, b, c, d in matcher.get_opcodes() if tag != "equal"]
+    lines = (line for block in blocks for line in _lines(*block))
+    shown = tuple(islice(lines, MOST_LINES))
+    total = sum(len(removed) + len(added) for removed, added in blocks)
+    return PromptChange(part, tool, shown, total - len(shown))
+
+
+def _lines(removed: list[str], added: list[str]) -> Iterator[DiffLine]:
+    for old, new in zip_longest(removed, added):
+        before, after = contrasted(old or "", new or "", _LINE_ROOM)
+        if old is not None:
+            yield DiffLine(False, tuple(before))
+        if new is not None:
+            yield DiffLine(True, tuple(after))

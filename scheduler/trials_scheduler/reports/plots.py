@@ -1,0 +1,83 @@
+"""The geometry of the plots. Places are percentages, so a plot fits any width and text stays sharp."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from trials_scheduler.reports.comparison.trials import Trial
+from trials_shared.outcome import Outcome
+from trials_shared.plan import Arm
+from trials_shared.verdict import Measure, RunResult
+
+_BINS = 30
+_READINGS: dict[Measure, Callable[[Outcome], float | None]] = {
+    Measure.LATENCY: lambda outcome: outcome.seconds,
+    Measure.TOKENS: lambda outcome: outcome.usage.tokens,
+    Measure.COST: lambda outcome: outcome.cost,
+}
+
+
+class Axis(NamedTuple):
+    ticks: list[float]
+
+    def at(self, value: float) -> str:
+        low, high = self.ticks[0], self.ticks[-1]
+        return f"{100 * (value - low) / (high - low):.4g}%"
+
+
+def rate_axis(result: RunResult) -> Axis:
+    """For drops, or for the pass rates of one version alone. It goes below 0 for an improvement."""
+    values = [0.0, *(case.drop or 0 for case in result.cases)]
+    values += [case.drop_upper_bound or 0 for case in result.cases]
+    values += [result.overall.drop or 0] if result.overall else []
+    steps = 4 if min(values) >= -0.25 else 2
+    return Axis([n / steps for n in range(math.floor(min(values) * steps), steps + 1)])
+
+
+class Bar(NamedTuple):
+    x: str
+    width: str
+    y: str
+    height: str
+
+
+@dataclass(frozen=True)
+class Histogram:
+    measure: Measure
+    axis: Axis
+    bars: dict[Arm, list[Bar]]
+
+
+def histograms(trials: Sequence[Trial]) -> Iterator[Histogram]:
+    """One for each measure that is known and not always zero. The arms share both scales."""
+    for measure, read in _READINGS.items():
+        values: dict[Arm, list[float]] = {}
+        for trial in trials:
+            outcome = trial.attempt.result.outcome
+            if trial.counts and outcome and (value := read(outcome)) is not None:
+                values.setdefault(trial.slot.arm, []).append(value)
+        if largest := max(map(max, values.values()), default=0):
+            top = _round_up(largest)
+            shares = {arm: _shares(each, top) for arm, each in sorted(values.items())}
+            tallest = max(share for each in shares.values() for share in each.values())
+            bars = {arm: list(_bars(each, tallest)) for arm, each in shares.items()}
+            yield Histogram(measure, Axis([0, top / 2, top]), bars)
+
+
+def _round_up(value: float) -> float:
+    unit = 10.0 ** math.floor(math.log10(value))
+    return next((step * unit for step in (1, 2, 3, 4, 6, 8) if step * unit >= value), 10 * unit)
+
+
+def _shares(values: Sequence[float], top: float) -> dict[int, float]:
+    counts = Counter(min(_BINS - 1, int(value / top * _BINS)) for value in values)
+    return {place: count / len(values) for place, count in counts.items()}
+
+
+def _bars(shares: dict[int, float], tallest: float) -> Iterable[Bar]:
+    for place, share in sorted(shares.items()):
+        height = max(4, 100 * share / tallest)  # A lone outlier must still show.
+        sizes = (100 * place / _BINS, 85 / _BINS, 100 - height, height)
+        yield Bar(*(f"{size:.4g}%" for size in sizes))

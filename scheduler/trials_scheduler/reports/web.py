@@ -1,0 +1,42 @@
+"""What the HTML report and the server's pages share: the templates, the style and its policy."""
+
+import base64
+import hashlib
+import re
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+from markupsafe import Markup, escape
+
+from trials_scheduler.reports.comparison.excerpt import excerpt
+from trials_scheduler.reports.templating import environment
+from trials_shared.text import clipped, printable
+
+_SHEETS = ("base.css", "report.css", "comparison.css")
+STYLE = "".join((files(__package__) / "templates" / name).read_text("utf-8") for name in _SHEETS)
+
+POLICY = (
+    "default-src 'none'; img-src data:; base-uri 'none'; form-action 'self'; style-src "
+    f"'sha256-{base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()}'"
+)
+"""No script, no request, and no style but ours. So templates cannot use `style` attributes."""
+
+
+def page(template: str, **values: object) -> str:
+    return printable(_templates().get_template(template).render(**values))
+
+
+def _prose(text: str) -> Markup:
+    """What `text` has in backticks is set as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(clipped(text, 1500))))
+
+
+@cache
+def _templates() -> Environment:
+    templates = environment(autoescape=True)
+    packages = ("trials_scheduler.reports", "trials_scheduler.pages")
+    templates.loader = ChoiceLoader([PackageLoader(package) for package in packages])
+    templates.filters |= {"prose": _prose, "clipped": clipped, "excerpt": excerpt}
+    templates.globals |= {"style": Markup(STYLE), "policy": POLICY}
+    return templates
