@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
 
 from hermes_trials.inputs import limits
-from hermes_trials.inputs.version_file import ModelFile, Name, Names, listed
+from hermes_trials.inputs.version_file import ModelFile, Name, Names, Toolsets, listed
 from trials_shared.files import RelativePath
 from trials_shared.model import Spec
 from trials_shared.rules import GateSpec
@@ -77,7 +77,7 @@ class CaseKeys(Spec):
     """A shell command to run before the agent."""
     timeout: float = Field(300, gt=0, le=86_400)
     """Seconds, for all turns."""
-    toolsets: Names | None = None
+    toolsets: Toolsets | None = None
     """In place of the version's."""
     allowed_tools: Names | None = None
     """Calling any other tool fails the trial."""

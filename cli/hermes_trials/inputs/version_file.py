@@ -51,6 +51,12 @@ def _single(name: str) -> str:
     return name
 
 
+def _some_toolset(names: list[str]) -> list[str]:
+    if not names:
+        raise ValueError("name at least one, since Hermes takes none to mean its defaults")
+    return names
+
+
 def listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -59,6 +65,7 @@ Variable = Annotated[str, AfterValidator(_variable)]
 Argument = Annotated[str, StringConstraints(min_length=1), AfterValidator(_no_option)]
 Entry = Annotated[Name, AfterValidator(_no_option), AfterValidator(_single)]
 Names = Annotated[list[Entry], BeforeValidator(listed, json_schema_input_type=list[str] | str)]
+Toolsets = Annotated[Names, AfterValidator(_some_toolset)]
 
 
 class ProviderFile(Spec):
@@ -156,7 +163,7 @@ class VersionFile(Spec):
     """By default the profile's, or else `scripted`."""
     providers: list[ProviderFile] = []
     """More providers that the agent may reach: fallbacks and auxiliary models."""
-    toolsets: Names | None = None
+    toolsets: Toolsets | None = None
     """By default the release's own choice."""
     skills: Names = []
     """Skills to preload."""

@@ -31,7 +31,9 @@ def describe(profile: Profile, release: str, platform: str | None) -> Snapshot:
         known = [*layout.PLATFORMS, *section(profile.config, "platform_toolsets")]
         if platform not in known:
             raise InputError(unknown("platform", platform, list(dict.fromkeys(known))))
-        snapshot.version["toolsets"] = layout.platform_toolsets(profile.config, platform)
+        if not (toolsets := layout.platform_toolsets(profile.config, platform)):
+            raise InputError(f"{platform} has no toolsets, and a trial needs one; drop --platform")
+        snapshot.version["toolsets"] = toolsets
     snapshot.notes += _differences(profile)
     return snapshot
 

@@ -143,6 +143,7 @@ def test_every_key_survives_the_trip_to_a_worker(folder):
         (CHECKED + "    setup: \x1b\n", 5, "U+001B"),
         ("name:\xa0x\n" + CHECKED, 1, "no-break space"),
         ("```yaml\n" + CHECKED, 1, "Markdown fence"),
+        (CHECKED + "    toolsets: []\n", 5, "name at least one"),
         (HEAD, 2, "has no checks"),
         (HEAD + "    checks:\n      - answer_matches: '('\n", 5, "answer_matches: "),
         (HEAD + "    checks:\n      - answer_contain: x\n", 5, "did you mean 'answer_contains'?"),

@@ -145,6 +145,7 @@ def test_without_a_model_anywhere_it_is_scripted(folder):
         (HERMES + "image: x", None, "v.yaml:2: image goes with command"),
         (HERMES + "profile: gone", None, "v.yaml:2: gone does not exist"),
         (HERMES + "toolsets: a,b", None, "v.yaml:2: toolsets: must be one name"),
+        (HERMES + "toolsets: []", None, "v.yaml:2: toolsets: name at least one"),
         (HERMES + "model: gpt", None, "v.yaml:2: model: must be scripted, direct, or a map"),
         (HERMES + "model: direct", None, "v.yaml:2: `model: direct` needs"),
         (HERMES + "model: {name: m}", None, "v.yaml:2: the model needs a base_url"),
