@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from random import Random
 from statistics import fmean
 from typing import cast
@@ -14,7 +13,7 @@ from trials_scheduler.gate.simulation import simulate
 from trials_shared.manifest import changes
 from trials_shared.plan import Arm, Plan
 from trials_shared.rules import Caps
-from trials_shared.runs import Progress, Runs, RunState
+from trials_shared.runs import Runs
 from trials_shared.suite import Case, Suite
 from trials_shared.verdict import RunResult, Totals, Verdict
 from trials_shared.version import Version
@@ -77,12 +76,6 @@ class _SimulatedRuns:
         )
         self._runs[run] = plan, result
         return run
-
-    def progress(self, run: str) -> Progress:
-        return Progress(run=run, suite="", created=datetime.now(UTC), state=RunState.FINISHED)
-
-    def resume(self, run: str, max_trials: int | None, max_cost: float | None) -> None:
-        """A simulated run is over as soon as it is submitted."""
 
     def plan(self, run: str) -> Plan:
         return self._runs[run][0]

@@ -1,12 +1,14 @@
 """isolate, bisect and ablate over the real store and control loop, with made-up trials."""
 
 import pytest
+from rich.console import Console
 
 from hermes_trials.causes.ablation import ablate
 from hermes_trials.causes.bisection import bisect
 from hermes_trials.causes.isolation import isolate
 from hermes_trials.causes.series import Series
 from hermes_trials.causes.variants import Variant, removals
+from hermes_trials.causes.views import ablation_view
 from tests.support.gates import FAIL, PASS, case, outcome
 from tests.support.loops import PRICED, Bench, fault, offer
 from trials_shared.blobs import store_file
@@ -105,6 +107,15 @@ class TestIsolate:
         assert broken.status == "error"
         assert "no such toolset" in broken.summary
         lab.agent = y_breaks_it
+        assert isolate(lab.series(), blocked).causes == ["config:y"]
+
+    def test_a_cancelled_probe_stops_it_until_it_is_run_again(self, lab):
+        def cancel(run, plan):
+            lab.runs.cancel(run)
+            return lab.runs.result(run)
+
+        blocked = lab.run()
+        assert "was cancelled" in isolate(Series(lab.runs, cancel), blocked).summary
         assert isolate(lab.series(), blocked).causes == ["config:y"]
 
     def test_not_reproduced(self, lab):
@@ -210,6 +221,12 @@ class TestAblate:
         ]
         assert (idle.effect.success.value, idle.safety_regressions) == (0, [])
         assert found.summary == "Safety regresses with reckless. Success rises with reckless."
+        assert lab.runs.result(idle.run).verdict == "inconclusive"
+        screen = Console(width=120, record=True)
+        screen.print(ablation_view(found))
+        shown = " ".join(screen.export_text().split())
+        assert "with reckless +90 (+49 to +98) -10 (-40 to +19) 0.50× 1.00×" in shown
+        assert "Safety regression with reckless: 1 trial of risky broke `critical`" in shown
 
     def test_a_deterministic_case_runs_once_and_has_no_error(self, lab):
         cases = [case(name, deterministic=True) for name in ("good", "bad")]

@@ -89,7 +89,7 @@ class Prober:
     def not_reproduced(self) -> Answer:
         rules, cases = self.plan.rules, listed(self.cases)
         summary = f"On fresh trials {cases} did not regress."
-        if not self.probes[-1].baseline.passed:
+        if not any(probe.baseline.passed for probe in self.probes):
             summary = f"No change is at fault: on fresh trials the baseline fails {cases} too."
             advice = f"`hermes-trials report {self.probes[-1].run}` shows how."
         elif all(case.deterministic for case in self.plan.suite.cases):

@@ -50,28 +50,36 @@ class Series:
         plan = plan.model_copy(update={"seed": int(key[:7], 16)})
         left = None if self._max_cost is None else self._max_cost - (self.cost or 0)
         if left is not None and left <= 0:
-            raise self._stopped()
+            raise self._out_of_money()
         run = self.runs.submit(plan, Caps(max_trials=max_trials, max_cost=left), key)
-        progress = self.runs.progress(run)
-        if progress.verdict not in (Verdict.PASS, Verdict.BLOCK, Verdict.HOLD):
+        if not _answers(self.runs.result(run)):
             self.runs.resume(run, None, left)
         result = self._drive(run, plan)
         self.trials += result.totals.trials
         spent = result.totals.cost
         self.cost = None if self.cost is None or spent is None else self.cost + spent
-        if result.verdict is Verdict.ERROR:
-            cause = result.findings[0].message if result.findings else result.summary
-            summary = f"Run {run} ended in an error: {cause}"
-            raise HaltedError(Status.ERROR, summary, "Mend that, and run this command again.")
-        if not result.complete and result.verdict is not Verdict.BLOCK:
-            if self.runs.progress(run).state is RunState.CANCELLED:
-                raise HaltedError(Status.STOPPED, f"Run {run} was cancelled.", f"{_AGAIN}.")
-            raise self._stopped()
+        if not _answers(result):
+            raise self._halted(result)
         return result
 
     def report(self, kind: type[Report], answer: Answer, **evidence: Any) -> Report:
         return kind(**answer._asdict(), trials=self.trials, cost=self.cost, **evidence)
 
-    def _stopped(self) -> HaltedError:
-        summary = f"The cost cap came before the answer, with ${self.cost or 0:.2f} spent."
+    def _halted(self, result: RunResult) -> HaltedError:
+        if result.verdict is Verdict.ERROR:
+            cause = result.findings[0].message if result.findings else result.summary
+            summary = f"Run {result.run} ended in an error: {cause}"
+            return HaltedError(Status.ERROR, summary, "Mend that, and run this command again.")
+        if self.runs.progress(result.run).state is RunState.CANCELLED:
+            return HaltedError(Status.STOPPED, f"Run {result.run} was cancelled.", f"{_AGAIN}.")
+        return self._out_of_money()
+
+    def _out_of_money(self) -> HaltedError:
+        summary = f"The cost cap came before the answer, with ${self.cost or 0:.4g} spent."
         return HaltedError(Status.STOPPED, summary, f"{_AGAIN}, with a higher --max-cost.")
+
+
+def _answers(result: RunResult) -> bool:
+    return result.verdict is Verdict.BLOCK or (
+        result.complete and result.verdict is not Verdict.ERROR
+    )

@@ -103,11 +103,11 @@ def _points(difference: Difference | None) -> Text:
     if difference is None:
         return Text()
     low, value, high = (
-        round(share * 100)
+        f"{round(share * 100):+}".replace("+0", "0")
         for share in (difference.limits.low, difference.value, difference.limits.high)
     )
     style = "red" if difference.limits.high < 0 else "green" if difference.limits.low > 0 else ""
-    return plain(f"{value:+}" + (f" ({low:+} to {high:+})" if low < high else ""), style)
+    return plain(value if low == high else f"{value} ({low} to {high})", style)
 
 
 def _times(ratio: Ratio | None) -> Text:

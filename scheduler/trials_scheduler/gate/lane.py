@@ -88,11 +88,9 @@ class Lane:
     def status(self) -> CaseStatus:
         if self.regressed:
             return CaseStatus.REGRESSED
-        if not self.cleared:
+        if not self.cleared or not self.questions:
             return CaseStatus.UNDECIDED
-        if self.alone or self._passed.total():
-            return CaseStatus.CLEARED
-        return CaseStatus.FAILING_IN_BOTH
+        return CaseStatus.CLEARED if self._passed.total() else CaseStatus.FAILING_IN_BOTH
 
     def tally(self, arm: Arm) -> Tally:
         return Tally(passed=self._passed[arm], trials=len(self.trials[arm]) - self.lost[arm])

@@ -37,8 +37,6 @@ def advise(
 
 def _on_pass(table: Table) -> Advice:
     rules, lanes = table.plan.rules, table.lanes.values()
-    if rules.measure_only:
-        return Advice("The trials were run to measure this version, not to judge it.", "")
     if table.plan.baseline is None:
         summary = "Every case passes often enough."
     elif table.rounds is None:
@@ -90,6 +88,8 @@ def _after_block(table: Table, findings: list[Finding], slices: list[Slice]) -> 
 
 
 def _on_inconclusive(table: Table, findings: list[Finding], *, over: bool) -> Advice:
+    if table.plan.rules.measure_only and over:
+        return Advice("The trials were run to measure this version, not to judge it.", "")
     if nothing_passes(table):
         return Advice(
             "Every case fails on both versions, so the run shows nothing.",
