@@ -25,6 +25,8 @@ from trials_shared.errors import InputError
 from trials_shared.jobs import TrialResult
 from trials_shared.rules import Caps
 
+pytestmark = pytest.mark.xdist_group("store")
+
 
 @pytest.fixture(scope="module")
 def postgres():

@@ -1,6 +1,7 @@
 """A fleet of real processes. Their logs are in its folder."""
 
 import os
+import re
 import secrets
 import subprocess
 import sys
@@ -72,6 +73,9 @@ class Fleet:
         self.workers[name] = process
         return name
 
+    def alive(self):
+        return [name for name, process in self.workers.items() if process.poll() is None]
+
     def present(self):
         return {offer.worker for offer in Presence(self.redis.client).offers()}
 
@@ -87,3 +91,8 @@ class Fleet:
             process.kill()
             process.wait()
         self.runs.store.engine.dispose()
+
+
+def peak_memory(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) * 1024

@@ -114,6 +114,20 @@ def test_a_retry_waits_for_another_worker(bench):
     assert [worker for worker, job in bench.fleet.sent if job.slot == first.slot] == ["a", "b"]
 
 
+def test_a_trial_that_kills_its_worker_is_lost_without_its_neighbour(bench):
+    bench = bench()
+    run = bench.submit()
+    bench.wave()
+    poison = bench.jobs[0].slot
+
+    def behave(job):
+        return fault("worker_lost") if poison in together else passes(job)
+
+    while together := [job.slot for job in bench.jobs]:
+        bench.wave(behave)
+    assert "1 trial was lost" in bench.runs.result(run).warnings[-1]
+
+
 def test_a_job_that_never_started_costs_no_retry(bench):
     bench = bench([offer("a", 1)])
     run = bench.submit()

@@ -1,5 +1,6 @@
 import os
 import re
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -17,6 +18,9 @@ def _permission(text: str, *name: str, metavar: str | None = None) -> object:
 def worker(
     jobs: Jobs = None,
     sandbox: Sandbox = SandboxName.DOCKER,
+    health_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Touched at each heartbeat, for a health check.")
+    ] = None,
     provider: Annotated[
         list[str] | None,
         _permission("A provider, and the variable with its key. Repeatable.", metavar="URL[=NAME]"),
@@ -68,4 +72,4 @@ def worker(
         first = error.errors()[0]
         raise InputError(f"--{str(first['loc'][0]).replace('_', '-')}: {first['msg']}") from None
     log_to_stderr()
-    work(Settings(), jobs or os.cpu_count() or 1, sandbox, permissions, keys)
+    work(Settings(), jobs or os.cpu_count() or 1, sandbox, permissions, keys, health_file)

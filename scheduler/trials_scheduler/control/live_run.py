@@ -7,9 +7,10 @@ from dataclasses import replace
 from trials_scheduler.control.capacity import Capacity
 from trials_scheduler.control.ledger import Ledger
 from trials_scheduler.store.records import Attempt, StoredRun
+from trials_shared.faults import MAX_RETRIES
 from trials_shared.jobs import Job
 from trials_shared.offer import Offer
-from trials_shared.plan import Arm
+from trials_shared.plan import Arm, Slot
 
 
 class LiveRun:
@@ -101,13 +102,22 @@ class LiveRun:
 
     def _place(self, capacity: Capacity, slots: int) -> Attempt | None:
         for slot in self.ledger.open:
-            servers = self._servers[slot.arm]
-            tried = self.ledger.troubles.failed_on.get(slot, [])
-            untried = [worker for worker in servers if worker not in tried]
-            if worker := capacity.choose(untried or servers, self.providers[slot.arm]):
+            if worker := capacity.choose(self._suited(slot), self.providers[slot.arm]):
                 name = f"{self.id}-{secrets.token_hex(6)}"
                 return Attempt(name, self.id, slot, worker, self.ledger.budget.allowance(slots))
         return None
+
+    def _suited(self, slot: Slot) -> list[str]:
+        """A retry waits for a worker on which it has not failed, if there is one."""
+        failed_on = self.ledger.troubles.failed_on
+        servers, tried = self._servers[slot.arm], failed_on.get(slot, [])
+        workers = [worker for worker in servers if worker not in tried] or servers
+        if len(tried) < MAX_RETRIES:
+            return workers
+        # Last tries keep apart, or a trial that kills its worker takes its neighbour with it.
+        running = self.ledger.running.values()
+        risky = {each.worker for each in running if len(failed_on.get(each.slot, [])) == len(tried)}
+        return [worker for worker in workers if worker not in risky]
 
     def news(self) -> StoredRun | None:
         """A snapshot, unless the last one still holds."""

@@ -110,8 +110,8 @@ class Worker:
                 if self._aborting.wait(self.heartbeat_seconds):
                     raise
 
-    def beat(self) -> None:
-        """Renew the leases and the offer, and stop the attempts that were revoked."""
+    def beat(self) -> bool:
+        """Renew the leases and the offer, and stop what was revoked. False if Redis is away."""
         try:
             for attempt in self._leases.renew(list(self._claimed.copy()), self.name):
                 if cancelled := self._in_hand.get(attempt):
@@ -130,6 +130,7 @@ class Worker:
             if self._redis_is_away:
                 log.info("Redis is back")
             self._redis_is_away = False
+        return not self._redis_is_away
 
     def wants(self, owner: str, attempt: str) -> bool:
         """Whether a container on this host may still be in use. In doubt, it is."""

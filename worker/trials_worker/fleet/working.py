@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from pathlib import Path
 
 from trials_shared.client import Client
 from trials_shared.errors import InfrastructureError
@@ -32,6 +33,7 @@ def work(
     sandbox: str,
     permissions: Permissions,
     keys: Mapping[str, str | None],
+    health_file: Path | None,
 ) -> None:
     """Serve trials until a signal. `keys` holds the key for each provider URL that has one."""
     # A name of its own for each start, so that a restarted worker inherits no job and no bar.
@@ -44,10 +46,10 @@ def work(
             runner = Runner(boxes, blobs, lambda each: keys.get(each.base_url), name, settings)
             worker = Worker(offer, redis, server.lease_seconds, blobs, runner.run)
             threading.Thread(target=_reap, args=(worker, boxes.reap), daemon=True).start()
-            stay_until_drained(worker, Consumer(celery_app(settings), worker))
+            stay_until_drained(worker, Consumer(celery_app(settings), worker), health_file)
 
 
-def stay_until_drained(worker: Worker, consumer: Consumer) -> None:
+def stay_until_drained(worker: Worker, consumer: Consumer, health_file: Path | None = None) -> None:
     """The first signal drains, the second hands running trials back, and the third kills."""
 
     def on_signal(number: int, _: object) -> None:
@@ -56,27 +58,27 @@ def stay_until_drained(worker: Worker, consumer: Consumer) -> None:
             worker.abort()
         worker.drain()
 
+    def beat_until(is_done: Callable[[], bool]) -> None:
+        while not is_done():
+            if worker.beat() and health_file:
+                health_file.touch()
+            time.sleep(worker.heartbeat_seconds)
+
     signal.signal(signal.SIGTERM, on_signal)
     signal.signal(signal.SIGINT, on_signal)
     consumer.start()
     while consumer.is_alive() and not worker.offer.draining and not consumer.ready.wait(0.1):
         pass
     log.info("Worker %s is up, with %d slots", worker.name, worker.offer.slots)
-    _beat_until(worker, lambda: worker.offer.draining or not consumer.is_alive())
+    beat_until(lambda: worker.offer.draining or not consumer.is_alive())
     crashed = not worker.offer.draining
     worker.drain()
     log.info("Finishing the running trials; signal again to hand them back instead")
-    _beat_until(worker, lambda: worker.is_idle)
+    beat_until(lambda: worker.is_idle)
     worker.leave()
     consumer.stop()
     if crashed:
         raise InfrastructureError("Celery stopped by itself; the log above says why")
-
-
-def _beat_until(worker: Worker, is_done: Callable[[], bool]) -> None:
-    while not is_done():
-        worker.beat()
-        time.sleep(worker.heartbeat_seconds)
 
 
 def _reap(worker: Worker, reap: Callable[[Callable[[str, str], bool]], int]) -> None:
