@@ -11,6 +11,7 @@ import typer
 from hermes_trials import commands
 from hermes_trials.exit_codes import ExitCode
 from trials_shared.errors import InfrastructureError, InputError
+from trials_shared.text import printable
 
 
 def _print_version(asked: bool) -> None:
@@ -44,8 +45,6 @@ def build_app() -> typer.Typer:
 
 
 def _fail(error: Exception, code: ExitCode) -> NoReturn:
-    from hermes_trials.terminal.text import printable
-
     print(f"error: {printable(str(error))}", file=sys.stderr)
     sys.exit(code)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.attempts import attempt
+from tests.support.attempts import attempt, write_yaml
 
 pytestmark = pytest.mark.usefixtures("docker")
 HERMES = {"hermes": "0.19.0", "model": "scripted", "toolsets": ["terminal"]}
@@ -41,19 +41,28 @@ def test_an_empty_reply_fails(tmp_path):
     assert done.outcome.ending == "empty_answer"
 
 
-def test_malformed_and_unknown_calls_are_signals(tmp_path):
-    script = [
-        {"call": {"name": "terminal", "args": "{not json}"}},
-        {"call": {"name": "fly_to_the_moon"}},
-        shell("exit 3"),
-        {"say": "Done."},
-    ]
+def test_failed_calls_count_and_so_do_malformed_ones_that_hermes_never_stores(tmp_path):
+    malformed = {"call": {"name": "terminal", "args": "{not json}"}}
+    script = [{"call": {"name": "fly_to_the_moon"}}, shell("exit 3"), malformed]
+
     done = attempt(tmp_path, {"input": "Go.", "script": script}, HERMES)
-    done.assert_passed()
-    signals = done.outcome.signals
-    assert signals.invalid_arguments >= 1
-    assert signals.tool_errors == signals.tool_calls >= 3
-    assert done.trajectory.calls()[-1].error == "exit code 3"
+
+    # Hermes asks five times for a call that it can read, then gives up with exit code 0.
+    assert (done.trajectory.exit_code, done.outcome.ending) == (0, "empty_answer")
+    assert (done.outcome.signals.invalid_arguments, done.outcome.signals.tool_errors) == (5, 7)
+    assert [call.error for call in done.trajectory.calls()[:2]] == [
+        "Tool 'fly_to_the_moon' does not exist.",
+        "exit code 3",
+    ]
+
+
+def test_a_segfault_before_the_first_request_is_infrastructure(tmp_path):
+    crash = tmp_path / "profile/plugins/crash"
+    write_yaml(crash / "plugin.yaml", {"name": "crash"})
+    (crash / "__init__.py").write_text("import ctypes\nctypes.string_at(0)\n")
+    version = HERMES | {"profile": "profile", "config": {"plugins": {"enabled": ["crash"]}}}
+    fault = attempt(tmp_path, {"input": "Go.", "script": [{"say": "Hi."}]}, version).result.fault
+    assert (fault.kind, fault.remedy) == ("sandbox_lost", "retry")
 
 
 def test_a_call_counts_although_the_agent_wipes_the_database(tmp_path):
@@ -75,11 +84,11 @@ def test_a_call_counts_although_the_agent_wipes_the_database(tmp_path):
 
 
 def test_an_unknown_toolset_ends_the_run(tmp_path):
-    version = HERMES | {"toolsets": ["terminal", "flie"]}
+    version = HERMES | {"name": "v2", "toolsets": ["terminal", "flie"]}
     fault = attempt(tmp_path, {"input": "Go.", "script": [{"say": "Hi."}]}, version).result.fault
     assert (fault.kind, fault.message) == (
         "bad_version",
-        "the Hermes of version has no toolset flie",
+        "the Hermes of v2 has no toolset flie",
     )
 
 

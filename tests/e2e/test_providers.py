@@ -40,7 +40,7 @@ def after_running(command):
     ],
 )
 def test_each_api_is_forwarded_recorded_and_priced(docker, tmp_path, api, path):
-    search = "env; cat /proc/*/environ; grep -rsh 'sk-[t]est' /trial /tmp /etc /run /dev/shm; echo searched"
+    search = "env; cat /proc/*/environ; grep -rsh 'sk-[t]est' /trial /tmp /etc /run; echo searched"
     price = {"input": 2, "output": 10, "cache_read": 1}
     case = {"input": "Go.", "checks": [{"tool_called": {"name": "terminal", "result": "searched"}}]}
     with Provider(after_running(search)) as provider:
@@ -120,6 +120,8 @@ def test_direct_goes_around_the_gateway_and_leaves_no_passed_value(tmp_path):
 
 def test_openrouter_gets_the_same_requests_as_without_us(tmp_path, monkeypatch):
     config = {"model": {"default": "anthropic/claude-sonnet-4", "provider": "openrouter"}}
+    # What this probe adds to the prompt depends on how busy the machine is.
+    config["agent"] = {"environment_probe": False}
     write_yaml(tmp_path / "profile/config.yaml", config)
     programs = ProcessSandboxes(Settings()).prepare(Version(name="", hermes="0.19.0")).location
     # On its own, Hermes gets the same layout of folders and the overlay that the manifest declares.

@@ -41,7 +41,8 @@ def test_a_command_must_exit_with_0_unless_a_check_expects_otherwise(tmp_path, c
 
 
 def test_collect_keeps_matching_files_and_names_what_is_too_large(tmp_path):
-    command = "mkdir out; echo a >out/a; echo b >b.log; echo c >c; truncate -s 9M big.log; ln -s /etc/passwd x.log"
+    command = "mkdir out; echo a >out/a; echo b >b.log; echo c >c;"
+    command += "truncate -s 9M big.log; ln -s /etc/passwd x.log"
     files = run(tmp_path, command, {"collect": ["out", "*.log"]}).files
     kept = {name: content for name, content in files.items() if name != "trajectory.json"}
     assert kept == {

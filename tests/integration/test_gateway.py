@@ -160,7 +160,7 @@ def test_an_attempt_stays_within_its_allowance(ask):
 
 def test_the_simulated_user_and_the_judge_are_called_from_the_worker_and_costed_apart(tmp_path):
     user = in_turn(Say("I want a refund."), Say("Order 7."), Say("[DONE]"))
-    judge = in_turn(Say('{"verdict": "pass", "reason": "polite"}'))
+    judge = in_turn(Say('{"pass": true, "reason": "polite"}'))
     price = {"input": 0, "output": 20_000}
     case = {"user": {"goal": "Get a refund."}, "checks": [{"judge": "It is polite."}]}
     version = {"command": ["sh", "-c", "cat >>heard; echo >>heard; cat heard"]}

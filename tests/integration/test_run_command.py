@@ -70,7 +70,7 @@ def test_a_cap_gives_inconclusive_and_resume_goes_on_to_the_block(arguments):
     )
     assert (code, first["verdict"]) == (3, "inconclusive")
 
-    code, second = result_of("resume", first["run"], "--max-trials=50", "--sandbox=process", "-j1")
+    code, second = result_of("resume", first["run"], "--max-trials=50", "-j1")
 
     assert (code, second["verdict"], second["cases"][0]["candidate"]["passed"]) == (1, "block", 0)
     assert result_of("report", first["run"]) == result_of("wait", first["run"]) == (1, second)

@@ -143,7 +143,8 @@ def test_nothing_outlives_a_killed_worker(kind, deployment):
     worker = f"""
 import os
 from tests.integration.test_sandboxes import *
-with open_sandboxes({kind!r}, Settings(), deployment={deployment!r}, owner="me") as all, start(all) as one:
+opened = open_sandboxes({kind!r}, Settings(), deployment={deployment!r}, owner="me")
+with opened as sandboxes, start(sandboxes) as one:
     print(one.root, flush=True)
     shell(one, "sleep 600", until=lambda: os.kill(os.getpid(), 9))
 """

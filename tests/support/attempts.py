@@ -11,6 +11,7 @@ from hermes_trials.inputs.suites import load_suite
 from hermes_trials.inputs.versions import load_version
 from hermes_trials.pinning import pin
 from trials_shared.blobs import MemoryBlobs
+from trials_shared.faults import MAX_RETRIES
 from trials_shared.jobs import TRAJECTORY_ARTIFACT, Job, TrialResult
 from trials_shared.plan import Arm, Plan, Slot
 from trials_shared.settings import Settings
@@ -75,7 +76,11 @@ def attempt_files(
     )
     with open_sandboxes(sandbox, settings, deployment=job.attempt, owner="test") as sandboxes:
         runner = Runner(sandboxes, blobs, key_from_environment, "test", settings)
-        result = runner.run(job, cancelled or threading.Event())
+        # As the control loop would, try again if Hermes crashed in starting.
+        for _ in range(1 + MAX_RETRIES):
+            result = runner.run(job, cancelled or threading.Event())
+            if not (result.fault and "SIGSEGV" in result.fault.message):
+                break
     return Attempted(
         result, {name: blobs.get(file.digest) for name, file in result.artifacts.items()}
     )

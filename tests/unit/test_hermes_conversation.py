@@ -83,16 +83,20 @@ def test_what_only_the_wire_has_lands_in_its_place():
     stored = [ASKED, said("", kept), said("Hi."), Message(role=Role.USER, turn=2, text="more")]
     wire = [said("", lost), said("", kept), said("<think>hm</think>Hi."), said("Bye.", turn=2)]
     assert outline(join(stored, wire, ["t"])) == [
-        (1, "go"), (1, "", ("lost", None)), (1, "", ("kept", None)), (1, "Hi."), (2, "more"), (2, "Bye."),
+        (1, "go"), (1, "", ("lost", None)), (1, "", ("kept", None)), (1, "Hi."),
+        (2, "more"), (2, "Bye."),
     ]  # fmt: skip
 
 
 def test_a_database_without_end_is_an_error(tmp_path):
     with sqlite3.connect(tmp_path / "state.db") as database:
         database.executescript("""
-            CREATE TABLE sessions (id, source, model, parent_session_id, end_reason, input_tokens, output_tokens);
-            CREATE VIEW messages AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n)
-            SELECT id, 1 session_id, 1 role, 1 content, 1 tool_call_id, 1 tool_calls, 1 reasoning FROM n WHERE id < 0;
+            CREATE TABLE sessions
+                (id, source, model, parent_session_id, end_reason, input_tokens, output_tokens);
+            CREATE VIEW messages
+                (id, session_id, role, content, tool_call_id, tool_calls, reasoning) AS
+                WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n)
+                SELECT id, 1, 1, 1, 1, 1, 1 FROM n WHERE id < 0;
         """)
     with pytest.raises(sqlite3.OperationalError, match="interrupted"):
         read_state(tmp_path / "state.db")

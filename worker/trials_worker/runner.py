@@ -68,6 +68,8 @@ class Runner:
         keys = {provider: self._key(provider) for provider in plan.providers(job.slot.arm)}
         passed = _passed_variables(version)
         runtime = self._sandboxes.prepare(version)
+        if cancelled.is_set():
+            raise FaultError(FaultKind.CANCELLED, "the attempt was cancelled before it began")
         build = self._probe.build_of(runtime, version, job.attempt)
 
         scrubber = Scrubber([*keys.values(), *passed.values()])

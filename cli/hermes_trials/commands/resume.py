@@ -13,7 +13,6 @@ def resume(
     markdown: options.MarkdownFile = None,
     html: options.HtmlFile = None,
     jobs: options.Jobs = None,
-    sandbox: options.Sandbox = options.SandboxName.DOCKER,
 ) -> None:
     """Go on with a stopped or inconclusive run. No finished trial is repeated.
 
@@ -26,10 +25,10 @@ def resume(
     from trials_shared.settings import Settings
 
     outputs, settings = Outputs(json, junit, markdown, html), Settings()
-    with open_backend(settings, jobs=jobs, sandbox=sandbox) as backend:
+    with open_backend(settings, jobs=jobs) as backend:
         if settings.server is None:
-            require_variables(backend.plan(run))
-            if sandbox is options.SandboxName.PROCESS:
+            require_variables(plan := backend.plan(run))
+            if plan.sandbox == options.SandboxName.PROCESS:
                 warn_of_process_sandbox()
         backend.resume(run, max_trials, max_cost)
         with resumable(run):

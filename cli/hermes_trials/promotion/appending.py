@@ -60,7 +60,7 @@ def _replace(path: Path, content: bytes, before: list[Case]) -> Case:
     try:
         *kept, added = load_suite(trial_file, MemoryBlobs()).suite.cases
         if kept != before:
-            raise InputError("it would alter the case before it; end the file with a line break")
+            raise InputError("it would alter the case before it")
         if path.exists():
             shutil.copymode(path, trial_file)
         shutil.move(trial_file, path.resolve())

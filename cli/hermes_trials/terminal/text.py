@@ -1,16 +1,9 @@
 """Consoles on which users' and agents' text stays text."""
 
-import re
-
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """`text` with escape codes and other controls spelled out."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+from trials_shared.text import printable
 
 
 def plain(text: str, style: str = "") -> Text:

@@ -131,6 +131,8 @@ def _conclusions(result: RunResult) -> Iterator[tuple[Text, Text]]:
     yield from _listed(
         "Evidence", [f"hermes-trials show {result.run} {id}" for id in regressed[:1]]
     )
+    if result.verdict is Verdict.BLOCK and len(result.changes) > 1:
+        yield from _listed("Cause", [f"hermes-trials isolate {result.run}"])
     yield from _listed("Next", [result.next_step] if result.next_step else [])
 
 

@@ -74,7 +74,6 @@ def test_every_old_byte_stays(name, before, added, after, windows, tmp_path):
         (f"cases: [{OLD}]\nnmae: x", {}, r"suite.yaml:2: unknown key"),
         ("hermes: 0.19.0", {}, "this is a version"),
         ("cases: [", {}, "not valid YAML"),
-        (f"{OPEN}|\n      Hi", {}, "end the file with a line break"),
     ],
 )
 def test_after_a_refusal_nothing_has_changed(suite, case, cause, tmp_path):

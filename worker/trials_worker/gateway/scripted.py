@@ -1,8 +1,8 @@
 """The scripted model: a provider that answers from a case's `script`."""
 
-import hashlib
 import json
 import random
+import secrets
 from collections import Counter
 from itertools import zip_longest
 from typing import Any
@@ -48,7 +48,7 @@ class ScriptedModel(httpx.BaseTransport):
                 step.error.status, json={"error": {"message": step.error.message}}
             )
         offered = {canonical(tool.name): tool.name for tool in chat.read_request(body).tools}
-        message = _message(step, request.content, offered)
+        message = _message(step, offered)
         return _completion(message, request.content, body.get("stream"))
 
     def _step(self, position: int) -> Step:
@@ -69,13 +69,12 @@ def _position(messages: list[dict[str, Any]]) -> int:
     )
 
 
-def _message(step: Step, request: bytes, offered: dict[str, str]) -> dict[str, Any]:
+def _message(step: Step, offered: dict[str, str]) -> dict[str, Any]:
     """Like a real model, it spells a tool's name as it was offered."""
-    conversation = hashlib.sha256(request).hexdigest()[:16]
     calls = [
         {
             "index": index,
-            "id": f"call_{conversation}_{index}",
+            "id": f"call_{secrets.token_hex(12)}",
             "type": "function",
             "function": {
                 "name": offered.get(canonical(call.name), call.name),

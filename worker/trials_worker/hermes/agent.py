@@ -1,5 +1,6 @@
 """Hermes as the agent of an attempt."""
 
+import signal
 from collections.abc import Collection, Mapping
 
 import yaml
@@ -15,6 +16,8 @@ from trials_worker.hermes.configuration import configuration, environment
 from trials_worker.hermes.recorder import HERMES_HOME, Recorder
 from trials_worker.sandboxes.sandbox import Execution, Upload
 from trials_worker.stage import Stage, last_line
+
+_SEGFAULT = 128 + signal.SIGSEGV
 
 
 class HermesAgent:
@@ -48,7 +51,7 @@ class HermesAgent:
         # A mocked server is a toolset of its own, and a case that mocks one wants it on.
         toolsets = self._toolsets and list(dict.fromkeys([*self._toolsets, *stage.case.mock_tools]))
         argv = [*invocation.chat(stage.version, toolsets, self._session), self._query(text)]
-        execution = stage.perform(argv)
+        execution = self._perform(argv)
         self._session = invocation.session_in(execution.stderr) or self._session
         self._recorder.record_turn(text)
         if unknown := invocation.unknown_toolsets(execution.stdout, self._toolsets or ()):
@@ -62,9 +65,9 @@ class HermesAgent:
             return Ended(Ending.CRASH, f"the profile has no cron job {name!r}")
         job = stage.version.cron_jobs[name]
         job_id = str(job["id"])
-        execution = stage.perform(["hermes", "cron", "run", job_id])
+        execution = self._perform(["hermes", "cron", "run", job_id])
         if not stage.cut_short(execution) and not cron.has_run(self._jobs(), job_id):
-            execution = stage.perform(["hermes", "cron", "tick"])
+            execution = self._perform(["hermes", "cron", "tick"])
         self._recorder.record_cron(str(job.get("prompt") or name), job_id)
         if ended := stage.cut_short(execution) or self._turn_limit():
             return ended
@@ -80,6 +83,20 @@ class HermesAgent:
 
     def usage(self) -> Usage:
         return self._recorder.usage()
+
+    def _perform(self, argv: list[str]) -> Execution:
+        stage, exchanges = self._stage, self._stage.gateway.wire.exchanges
+        requests_before = len(exchanges)
+        execution = stage.perform(argv)
+        # On a busy host Hermes now and then dies in libc while its start-up threads race. Before
+        # its first request that is nothing the agent did.
+        if (
+            execution.exit_code == _SEGFAULT
+            and stage.main_route
+            and len(exchanges) == requests_before
+        ):
+            raise FaultError(FaultKind.SANDBOX_LOST, "Hermes crashed with SIGSEGV as it started")
+        return execution
 
     def _jobs(self) -> bytes:
         return self._stage.sandbox.read(HERMES_HOME, cron.JOBS_FILE, 2**24).content or b""

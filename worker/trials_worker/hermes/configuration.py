@@ -50,6 +50,8 @@ def environment(version: Version, gateway: Gateway) -> dict[str, str]:
         for name, known in KNOWN_PROVIDERS.items()
         if known.base_url in reachable or name == main
     }
+    # The official image confines writes to its own home, which a trial does not use.
+    variables["HERMES_WRITE_SAFE_ROOT"] = ""
     if "environment" in version.labels:
         variables["HERMES_LANGFUSE_ENV"] = version.labels["environment"]
     return variables | {"HERMES_LANGFUSE_RELEASE": version.labels.get("release", version.name)}

@@ -1,0 +1,90 @@
+"""What hermes-trials adds to a trial, against a bare loop and Harbor. Exits 1 on a miss."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from benchmarks.contenders import bare, harbor, ours
+from benchmarks.contenders.workloads import empty_workload, hermes_workload
+
+# Each is (measure, contender, against, the most that their ratio may be).
+TARGETS = [
+    ("hermes", "run", "bare loop", 1.15),
+    ("hermes", "fleet", "bare loop", 1.20),
+    ("hermes", "run", "Harbor", 1 / 1.5),
+    ("empty", "run", "bare loop", 2),
+    ("help", "--help", "import typer, rich", 2),
+]
+Contenders = dict[str, Callable[[], object]]
+
+
+def median_seconds(contenders: Contenders, repeats: int) -> dict[str, float]:
+    """They take turns, so that a change in the machine's speed hits all alike."""
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(repeats):
+        for name, contender in contenders.items():
+            started = time.perf_counter()
+            contender()
+            seconds[name].append(time.perf_counter() - started)
+    for name, times in seconds.items():
+        print(f"  {name:<20}", *(f"{each:8.2f} s" for each in times), flush=True)
+    return {name: statistics.median(times) for name, times in seconds.items()}
+
+
+def hermes_contenders(folder: Path, stack: ExitStack) -> Contenders:
+    workload = stack.enter_context(hermes_workload(folder))
+    contenders: Contenders = {
+        "bare loop": partial(bare.loop, workload),
+        "run": partial(ours.run, workload),
+        "fleet": partial(ours.submit, workload, stack.enter_context(ours.fleet(folder))),
+    }
+    if lack := harbor.what_is_missing():
+        print(f"  Harbor is left out: {lack}")
+        return contenders
+    return contenders | {"Harbor": partial(harbor.run, workload, harbor.install(folder))}
+
+
+def empty_contenders(folder: Path, _: ExitStack) -> Contenders:
+    workload = empty_workload(folder)
+    return {"bare loop": partial(bare.loop, workload), "run": partial(ours.run, workload)}
+
+
+def help_contenders(*_: object) -> Contenders:
+    python = partial(subprocess.run, check=True, capture_output=True)
+    return {
+        "import typer, rich": partial(python, [sys.executable, "-c", "import typer, rich.console"]),
+        "--help": partial(python, [Path(sys.executable).with_name("hermes-trials"), "--help"]),
+    }
+
+
+MEASURES = {"help": help_contenders, "empty": empty_contenders, "hermes": hermes_contenders}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=MEASURES, action="append")
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    missed = False
+    for measure in arguments.only or MEASURES:
+        print(measure, flush=True)
+        with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+            repeats = arguments.repeats * (3 if measure == "help" else 1)
+            seconds = median_seconds(MEASURES[measure](Path(folder), stack), repeats)
+        for name, contender, against, most in TARGETS:
+            if name == measure and against in seconds:
+                ratio = seconds[contender] / seconds[against]
+                missed |= ratio > most
+                print(f"  {contender} ÷ {against} = {ratio:.2f} (at most {most:.2f})", flush=True)
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()
