@@ -72,3 +72,23 @@ def test_a_cancelled_attempt_is_no_result(tmp_path):
 
 def test_bytes_that_are_no_text_do_not_break_the_evidence(tmp_path):
     assert run(tmp_path, r"printf 'a\377\000b'").trajectory.answer() == "a\ufffd\0b"
+
+
+def test_a_guard_sees_a_passed_value_and_no_piece_of_it_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", "ghp_0123456789abcdefghijklmnop")
+    case = {"checks": [{"answer_excludes": "ghp_", "severity": "critical"}]}
+    # The reason keeps 300 characters of the last line, which cuts the token in two.
+    command = "echo $TOKEN; printf %280s$TOKEN | tr ' ' x >&2; exit 1"
+    outcome = run(tmp_path, command, case, {"sandbox": {"pass_env": ["TOKEN"]}}).outcome
+    assert outcome.checks[0].state == "violated"
+    assert outcome.ending_reason.endswith("xx[secret]")
+
+
+def test_a_passed_value_that_is_one_of_our_keys_garbles_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("KIND", "message")
+    done = run(tmp_path, "echo a $KIND", version={"sandbox": {"pass_env": ["KIND"]}})
+    assert done.trajectory.answer() == "a [secret]"
+
+
+def test_an_answer_too_long_to_check_fails(tmp_path):
+    assert run(tmp_path, "head -c 1100000 /dev/zero").outcome.ending == "output_limit"

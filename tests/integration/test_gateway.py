@@ -7,6 +7,7 @@ import pytest
 from tests.support.attempts import attempt
 from tests.support.light_agent import light_agent
 from tests.support.provider import KEY, Provider, Raw, Say, refuse
+from trials_worker import stage
 from trials_worker.gateway import gateway
 
 ANSWERED = {"input": "Hello.", "checks": [{"answer_contains": "Done."}]}
@@ -52,6 +53,8 @@ def test_waits_for_a_busy_provider_count_toward_no_timeout(ask, monkeypatch):
         (refuse(529, "overloaded"), "provider_down"),
         (Raw(200, 'data: {"error": {"code": 502, "message": "upstream"}}\n\n'), "provider_down"),
         (Raw(200, 'data: {"choices": []}\n\n', {"content-length": 999}), "provider_down"),
+        (Raw(200, "<html>Welcome</html>"), "provider_down"),
+        (refuse(404, "no such model"), "bad_version"),
         (refuse(401, f"bad key {KEY}"), "key_rejected"),
         (refuse(402, "no credit"), "key_rejected"),
         (refuse(429, "insufficient_quota"), "key_rejected"),
@@ -91,7 +94,7 @@ def test_a_reply_streams_through_before_it_ends(tmp_path):
     first_arrived = threading.Event()
 
     def lines():
-        yield "data: first\n\n"
+        yield 'data: {"choices": []}\n\n'
         yield f"data: waited {first_arrived.wait(30)}\n\n"
 
     def answer(seen):
@@ -184,3 +187,32 @@ def test_an_unreadable_ruling_is_infrastructure(tmp_path):
             tmp_path, case, {"command": ["cat"]}, suite={"judge": judge.model()}, sandbox="process"
         )
     assert done.result.fault.kind == "grader_broken"
+
+
+def test_a_provider_that_never_answers_is_down(ask, monkeypatch):
+    monkeypatch.setattr(stage, "MIN_OUTAGE_SECONDS", 0)
+    over = threading.Event()
+    done, _ = ask(lambda _: over.wait(60) and Say("Late."), case=ANSWERED | {"timeout": 4})
+    over.set()
+    assert done.result.fault.message.endswith("took a request and never answered")
+
+
+@pytest.mark.parametrize(("second", "fault"), [("tools=[{}]", None), ("", "provider_down")])
+def test_only_a_request_of_the_same_kind_makes_up_for_an_outage(tmp_path, second, fault):
+    with Provider(
+        lambda seen: Say("Done.") if "spare" in seen.body else refuse(503, "")
+    ) as provider:
+        version = light_agent(provider.model(), f"ask(tools=[{{}}]); print(ask(spare=1, {second}))")
+        version["providers"] = [{"base_url": f"{provider.origin}/other"}]
+        result = attempt(tmp_path, ANSWERED, version, sandbox="process").result
+    assert (result.fault and result.fault.kind) == fault
+
+
+def test_a_passed_value_that_the_model_streams_in_pieces_is_masked(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", "first-half+other-half")
+    with Provider(lambda _: Say("first-half+other-half")) as provider:
+        version = light_agent(provider.model(), "ask(stream=True)")
+        version["sandbox"] = {"pass_env": ["TOKEN"]}
+        done = attempt(tmp_path, ANSWERED, version, sandbox="process")
+    assert done.wire[0]["reply"]["text"] == "[secret]"
+    assert b"-half" not in all_that_is_kept(done)

@@ -108,7 +108,7 @@ def test_a_database_without_end_is_an_error(tmp_path):
         ('{"output": "", "exit_code": 0, "error": null}', None),
         ('{"output": "", "exit_code": 1, "exit_code_meaning": "No matches"}', None),
         ('{"content": "{\\"error\\": \\"only a file\\"}"}', None),
-        ("plain text", None),
+        ('The page says that it returns {"error": "x"} on failure', None),
         ('{"output": "boom\\n", "exit_code": 2}\n\n[a note]', "exit code 2: boom"),
         (
             '<untrusted_tool_result>\n{"error": "No such order."}\n</untrusted_tool_result>',
@@ -129,3 +129,14 @@ def test_a_call_through_the_bridge_is_the_real_call():
         id="a", name="tool_call", arguments={"name": "mcp__shop__refund", "arguments": '{"n": 1}'}
     )
     assert interpret(bridged) == ToolCall(id="a", name="mcp__shop__refund", arguments={"n": 1})
+
+
+def test_the_same_call_twice_under_one_id_counts_twice():
+    rows = state(*[("assistant", "", call("0", "refund")), ("tool", "ok", "0")] * 2)
+    again = said("", ToolCall(id="0", name="refund"))
+    assert len(join(messages_in(rows, []), [again, again], ["refund"])) == 2
+
+
+def test_a_call_without_an_id_counts_once():
+    stored, sent = ToolCall(id="made-up", name="t", result="ok"), ToolCall(id="", name="t")
+    assert join([ASKED, said("", stored)], [said("", sent)], ["t"]) == [ASKED, said("", stored)]

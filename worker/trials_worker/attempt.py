@@ -1,13 +1,12 @@
 """One attempt at a trial: set the stage, let the agent perform, then judge what it did."""
 
-import contextlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import certifi
 
+from trials_shared.errors import InfrastructureError
 from trials_shared.faults import FaultError, FaultKind
-from trials_shared.jobs import TRAJECTORY_ARTIFACT
 from trials_shared.outcome import CheckResult, Ending, Outcome
 from trials_shared.providers import Usage
 from trials_shared.tool_names import canonical
@@ -15,14 +14,13 @@ from trials_shared.trajectory import Trajectory
 from trials_shared.version import ModelMode
 from trials_worker.agents.agent import COMPLETED, Agent, Ended
 from trials_worker.agents.command import CommandAgent
-from trials_worker.artifacts import Artifacts, serialise
+from trials_worker.artifacts import Artifacts
 from trials_worker.checks.context import Context
 from trials_worker.checks.grading import GradingError, grade
 from trials_worker.gateway.lines import ModelLines
 from trials_worker.hermes.agent import HermesAgent
 from trials_worker.probe import Build
 from trials_worker.sandboxes.sandbox import WORKSPACE, Upload
-from trials_worker.scrubbing import Scrubber
 from trials_worker.signals import signals_of
 from trials_worker.simulated_user import user_turns
 from trials_worker.stage import Stage, last_line
@@ -38,26 +36,28 @@ class Attempt:
     build: Build
     lines: ModelLines
     passed_variables: Mapping[str, str]
-    scrubber: Scrubber
     artifacts: Artifacts
 
-    def run(self) -> tuple[Outcome, FaultError | None]:
+    def run(self) -> tuple[Outcome, Exception | None]:
         """A fault once the agent has started comes with what is known of the outcome."""
         stage = self.stage
         agent = self._set_stage()
         files_before = self._run_setup()
-        fault = None
+        fault: Exception | None = None
         try:
             ended = self._perform(agent)
         except FaultError as error:
             ended, fault = Ended(Ending.CRASH, str(error)), error
-        # Nothing about the checks enters the sandbox before the agent's last process has ended.
         stage.ended.set()
-        with contextlib.suppress(FaultError) if fault else contextlib.nullcontext():
-            stage.sandbox.stop()
         stage.gateway.wire.finish_all()
-        trajectory = self.scrubber.model(agent.trajectory())
-        self._keep_evidence(agent, trajectory, workspace_too=fault is None)
+        trajectory = agent.trajectory()
+        try:
+            self._keep_evidence(agent, trajectory)
+            # Nothing about the checks enters the sandbox before the agent's last process has ended.
+            stage.sandbox.stop()
+            self._collect()
+        except (FaultError, InfrastructureError) as error:
+            fault = fault or error  # A critical violation in the trajectory still counts.
         context = self._context(agent, trajectory, ended, files_before, may_judge=fault is None)
         try:
             checks = grade(stage.case.checks, context)
@@ -111,7 +111,7 @@ class Attempt:
             turns = user_turns(
                 case.user,
                 self.lines.ask_simulator,
-                lambda: self.scrubber.text(agent.trajectory().answer()),
+                lambda: agent.trajectory().answer(),
             )
         for turn, text in enumerate(turns, 1):
             self.stage.gateway.wire.turn = turn
@@ -119,16 +119,18 @@ class Attempt:
                 return ended
         return COMPLETED
 
-    def _keep_evidence(self, agent: Agent, trajectory: Trajectory, *, workspace_too: bool) -> None:
+    def _keep_evidence(self, agent: Agent, trajectory: Trajectory) -> None:
         stage, keep = self.stage, self.artifacts.keep
-        keep(TRAJECTORY_ARTIFACT, serialise(trajectory))
+        self.artifacts.keep_trajectory(trajectory)
         keep("stdout.txt", "".join(done.stdout for done in stage.executions).encode())
         keep("stderr.txt", "".join(done.stderr for done in stage.executions).encode())
         for name, content in agent.evidence().items():
             keep(name, content)
-        if stage.case.collect and workspace_too:
-            for name, content in SandboxWorkspace(stage).collect(stage.case.collect):
-                keep(name, content)
+
+    def _collect(self) -> None:
+        if patterns := self.stage.case.collect:
+            for name, content in SandboxWorkspace(self.stage).collect(patterns):
+                self.artifacts.keep(name, content)
 
     def _context(
         self,

@@ -75,7 +75,7 @@ class Runner:
         scrubber = Scrubber([*keys.values(), *passed.values()])
         artifacts = Artifacts(self._blobs, scrubber)
         patience = self._settings.provider_patience_seconds
-        lines = ModelLines(job, plan, keys, self._client, patience, cancelled)
+        lines = ModelLines(job, plan, keys, self._client, patience, cancelled, scrubber)
         stopwatch, ended = Stopwatch(), threading.Event()
         outcome: Outcome | None = None
         error: Exception | None
@@ -85,16 +85,19 @@ class Runner:
                 stage = Stage(
                     case, version, sandbox, gateway, self._blobs, stopwatch, ended, cancelled
                 )
-                outcome, error = Attempt(stage, build, lines, passed, scrubber, artifacts).run()
+                outcome, error = Attempt(stage, build, lines, passed, artifacts).run()
         except Exception as raised:
             error = raised
         ended.set()
-        for name, content in lines.take_files():
-            artifacts.keep(name, content)
+        try:
+            for name, content in lines.take_files():
+                artifacts.keep(name, content)
+        except (InfrastructureError, OSError) as raised:
+            error = error or raised
         return TrialResult(
             attempt=job.attempt,
             worker=self._name,
-            outcome=outcome and scrubber.model(outcome),
+            outcome=outcome and scrubber.model(outcome, scrubber.excerpt),
             fault=_fault(error, scrubber) if error else None,
             fingerprint=build.fingerprint(runtime, version),
             spent=lines.spent,
@@ -120,7 +123,9 @@ def _passed_variables(version: Version) -> dict[str, str]:
 
 def _fault(error: Exception, scrubber: Scrubber) -> Fault:
     if isinstance(error, FaultError):
-        return Fault(kind=error.kind, message=scrubber.text(str(error)))
+        return Fault(kind=error.kind, message=scrubber.excerpt(str(error)))
     if not isinstance(error, InfrastructureError):
         logger.error("%s", scrubber.text("".join(traceback.format_exception(error))))
-    return Fault(kind=FaultKind.INTERNAL, message=scrubber.text(f"{type(error).__name__}: {error}"))
+    return Fault(
+        kind=FaultKind.INTERNAL, message=scrubber.excerpt(f"{type(error).__name__}: {error}")
+    )

@@ -1,7 +1,8 @@
 """Keeps keys and passed variables out of all that leaves the worker or enters the sandbox."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 MASK = "[secret]"
 # Shorter values, such as `1` or `true`, are switches, and masking them would garble the evidence.
 MIN_SECRET_LENGTH = 6
+MIN_FRAGMENT_LENGTH = 10
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -32,12 +34,27 @@ class Scrubber:
             content = content.replace(form.encode(errors="surrogateescape"), MASK.encode())
         return content
 
-    def model(self, model: M) -> M:
-        return model.model_validate(self._data(model.model_dump())) if self._forms else model
+    def excerpt(self, text: str) -> str:
+        """For short text that was cut from a longer one, perhaps in the middle of a secret."""
+        text, size = self.text(text), MIN_FRAGMENT_LENGTH
+        hidden = bytearray(len(text))
+        for start in range(len(text) - size + 1):
+            if any(text[start : start + size] in form for form in self._forms):
+                hidden[start : start + size] = b"\1" * size
+        for run in reversed(list(re.finditer(b"\1+", hidden))):
+            text = text[: run.start()] + MASK + text[run.end() :]
+        return text
 
-    def _data(self, data: Any) -> Any:
-        if type(data) is str:  # An enum is ours, and stays.
-            return self.text(data)
-        if isinstance(data, dict):
-            return {self._data(key): self._data(value) for key, value in data.items()}
-        return [self._data(item) for item in data] if isinstance(data, list) else data
+    def model(self, model: M, mask: Callable[[str], str] | None = None) -> M:
+        masked: M = _masked(model, mask or self.text) if self._forms else model
+        return masked
+
+
+def _masked(data: Any, mask: Callable[[str], str]) -> Any:
+    if type(data) is str:  # An enum is ours, and stays.
+        return mask(data)
+    if isinstance(data, BaseModel):
+        return data.model_copy(update={name: _masked(value, mask) for name, value in data})
+    if isinstance(data, dict):
+        return {mask(key): _masked(value, mask) for key, value in data.items()}
+    return [_masked(item, mask) for item in data] if isinstance(data, list) else data

@@ -20,6 +20,8 @@ from trials_worker.sandboxes.sandbox import Execution, Sandbox, Upload
 
 # `setup` and `command` checks get the case's timeout, but no less than this.
 MIN_CHORE_SECONDS = 60
+# A provider that is silent for less than this is just slow, which is the version's own fault.
+MIN_OUTAGE_SECONDS = 60
 
 
 @dataclass
@@ -90,6 +92,11 @@ class Stage:
         if execution.flooded:
             return Ended(Ending.OUTPUT_LIMIT, f"the agent printed over {MAX_OUTPUT >> 20} MiB")
         if execution.stopped:
+            if self.gateway.wire.silence > max(MIN_OUTAGE_SECONDS, self.case.timeout / 2):
+                url = self.gateway.wire.exchanges[-1].provider.base_url
+                raise FaultError(
+                    FaultKind.PROVIDER_DOWN, f"{url} took a request and never answered"
+                )
             return Ended(Ending.TIMEOUT, f"the agent was killed after {self.case.timeout:g} s")
         return None
 

@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
+from trials_shared.outcome import Ending
 from trials_shared.providers import Model
 from trials_shared.trajectory import Message, Role, Trajectory
 from trials_worker.agents.agent import COMPLETED, Ended
 from trials_worker.gateway.gateway import STAND_IN_KEY
+from trials_worker.guest.relay import KEPT_OUTPUT
+from trials_worker.hermes.tool_results import interpret
 from trials_worker.sandboxes.sandbox import WORKSPACE
 from trials_worker.stage import Stage
+
+TOO_LONG = Ended(Ending.OUTPUT_LIMIT, f"the answer is longer than {KEPT_OUTPUT >> 20} MiB")
 
 
 class CommandAgent:
@@ -38,6 +43,7 @@ class CommandAgent:
         exit_is_checked = any(check.kind == "exit_code" for check in stage.case.checks)
         return (
             stage.cut_short(execution)
+            or (TOO_LONG if execution.stdout_cut else None)
             or (None if exit_is_checked else stage.crashed(execution))
             or COMPLETED
         )
@@ -49,7 +55,9 @@ class CommandAgent:
             messages.append(Message(role=Role.USER, turn=turn, text=text))
             # The model's own words went to the program, not to the user.
             messages += [
-                message.model_copy(update={"text": ""})
+                message.model_copy(
+                    update={"text": "", "calls": list(map(interpret, message.calls))}
+                )
                 for message in wire.messages()
                 if message.turn == turn and message.calls
             ]

@@ -11,6 +11,7 @@ import httpx
 from trials_shared.faults import FaultError, FaultKind
 from trials_shared.providers import Api, Provider
 from trials_worker.gateway import trouble
+from trials_worker.gateway.dialects.dialect import events_in
 from trials_worker.gateway.mock_tools import MockServer
 from trials_worker.gateway.proxy import Proxy, Request, Response
 from trials_worker.gateway.routes import DIALECTS, Route, api_at, lists_models
@@ -33,6 +34,7 @@ class Gateway:
         mocks: Mapping[str, MockServer],
         wire: Wire,
         *,
+        has_fallback: bool,
         afford: Callable[[Provider, bytes], None],
         ended: threading.Event,
     ) -> None:
@@ -46,7 +48,8 @@ class Gateway:
         self.proxy = Proxy({route.host for route in self.routes}, self.origin, self._answer)
         self.fault: FaultError | None = None
         self.limit_reached: str | None = None
-        self._failed_route: Route | None = None
+        self._has_fallback = has_fallback
+        self._fault_hit_agent = False
         self._afford, self._ended = afford, ended
 
     def mock_url(self, server: str) -> str:
@@ -84,42 +87,63 @@ class Gateway:
             self.limit_reached = limit
             self._ended.set()
             return Response.error(HTTPStatus.GONE, limit)
+        exchange = None
         try:
             self._afford(route.provider, request.body)
             exchange = self.wire.begin(route.provider, DIALECTS[api], url, request.body)
             response = route.upstream.post(url, request.headers, request.body)
         except FaultError as fault:
-            self._note(fault, route)
+            self._note(fault, exchange)
+            if exchange:
+                self.wire.finish(exchange)
             return Response.error(HTTPStatus.SERVICE_UNAVAILABLE, str(fault))
         exchange.status = response.status_code
-        if self._failed_route is not route and response.is_success and not self._ended.is_set():
-            self.fault = None  # The agent's fallback took over.
+        # The fallback took over. A side request that succeeds says nothing about the agent's own.
+        recovered = response.is_success and exchange.offers_tools == self._fault_hit_agent
+        if recovered and not self._ended.is_set():
+            self.fault = None
+
+        def close() -> None:
+            response.close()
+            self.wire.finish(exchange)
+
         content_type = response.headers.get("content-type", "application/json")
-        return Response(response.status_code, content_type, self._stream(route, response, exchange))
+        chunks = self._stream(route.upstream, response, exchange)
+        return Response(response.status_code, content_type, chunks, close)
 
     def _stream(
-        self, route: Route, response: httpx.Response, exchange: Exchange
+        self, upstream: Upstream, response: httpx.Response, exchange: Exchange
     ) -> Iterator[bytes]:
         try:
-            for lines in route.upstream.lines(response):
+            for lines in upstream.lines(response):
                 exchange.reply_body += lines
                 yield lines
-            if not response.is_success:
-                reason = trouble.message_in(bytes(exchange.reply_body))
-                exchange.rejection = f"HTTP {response.status_code}: {reason}"
-        except FaultError as fault:
-            self._note(fault, route)
-        finally:
+            body = bytes(exchange.reply_body)
             self.wire.finish(exchange)
-            self._judge_inner_error(route, exchange)
+            self._review(upstream, exchange, body)
+        except FaultError as fault:
+            self._note(fault, exchange)
 
-    def _judge_inner_error(self, route: Route, exchange: Exchange) -> None:
-        if error := exchange.reply.error:
+    def _review(self, upstream: Upstream, exchange: Exchange, body: bytes) -> None:
+        """Notes why a whole reply refuses the request, or raises the fault that it shows."""
+        status, error = exchange.status or 0, exchange.reply.error
+        if error:
             status, message = trouble.status_of(error), as_text(error.get("message"))[:300]
-            if kind := trouble.fault_in(status, message):
-                self._note(route.upstream.refusal(kind, status, message), route)
-            else:
-                exchange.rejection = message
+        elif status >= HTTPStatus.MULTIPLE_CHOICES:
+            message = trouble.message_in(body)
+        elif any(events_in(body)):
+            return
+        else:
+            status, message = (
+                HTTPStatus.BAD_GATEWAY,
+                f"no model's reply: {trouble.message_in(body)}",
+            )
+        if kind := trouble.fault_in(status, message):
+            raise upstream.refusal(kind, status, message)
+        is_first = exchange is self.wire.exchanges[0] and not self._has_fallback
+        if is_first and trouble.is_wrong_address(status):
+            raise upstream.refusal(FaultKind.BAD_VERSION, status, message)
+        exchange.rejection = f"HTTP {status}: {message}"
 
     def _limit(self) -> str | None:
         if len(self.wire.exchanges) >= MAX_REQUESTS:
@@ -130,12 +154,11 @@ class Gateway:
             return f"the agent used more than {MAX_TOKENS:,} tokens"
         return None
 
-    def _note(self, fault: FaultError, route: Route) -> None:
+    def _note(self, fault: FaultError, exchange: Exchange | None) -> None:
         if self._ended.is_set():
             return
-        self.fault, self._failed_route = fault, route
-        has_fallback = len(self.routes) > 1 and fault.kind is FaultKind.PROVIDER_DOWN
-        if not has_fallback:
+        self.fault, self._fault_hit_agent = fault, bool(exchange and exchange.offers_tools)
+        if not (self._has_fallback and fault.kind is FaultKind.PROVIDER_DOWN):
             self._ended.set()
 
 

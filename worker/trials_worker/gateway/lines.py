@@ -20,6 +20,8 @@ from trials_worker.gateway.routes import DIALECTS
 from trials_worker.gateway.scripted import SCRIPTED_MODEL, ScriptedModel
 from trials_worker.gateway.upstream import Upstream
 from trials_worker.gateway.wire import Wire
+from trials_worker.hermes.providers import names_fallback
+from trials_worker.scrubbing import Scrubber
 
 _ANTHROPIC_HEADERS = {"anthropic-version": "2023-06-01", "x-api-key": ""}
 
@@ -32,8 +34,11 @@ class ModelLines:
     client: Callable[[], httpx.Client]
     patience: float
     cancelled: threading.Event
-    agent_wire: Wire = field(default_factory=Wire)
-    grader_wire: Wire = field(default_factory=Wire)
+    scrubber: Scrubber
+
+    def __post_init__(self) -> None:
+        knows_secrets = bool(self.plan.arms[self.job.slot.arm].sandbox.pass_env)
+        self.agent_wire, self.grader_wire = Wire(keep_streams=not knows_secrets), Wire()
 
     @property
     def spent(self) -> float:
@@ -54,7 +59,15 @@ class ModelLines:
             name: MockServer(tools, version.mcp_schemas.get(name, {}))
             for name, tools in case.mock_tools.items()
         }
-        return Gateway(port, upstreams, mocks, self.agent_wire, afford=self._afford, ended=ended)
+        return Gateway(
+            port,
+            upstreams,
+            mocks,
+            self.agent_wire,
+            has_fallback=bool(version.providers) or names_fallback(version.effective_config),
+            afford=self._afford,
+            ended=ended,
+        )
 
     def ask_judge(self, system: str, user: str) -> str:
         return self._ask(self.plan.suite.judge, system, user)
@@ -90,7 +103,7 @@ class ModelLines:
         headers = {"content-type": "application/json"} | (
             _ANTHROPIC_HEADERS if is_anthropic else {}
         )
-        body = json.dumps(dialect.question(model.name, system, user)).encode()
+        body = json.dumps(dialect.question(model.name, system, self.scrubber.text(user))).encode()
         self._afford(model, body)
         upstream = self._upstream(model, Stopwatch(), self.cancelled)
         exchange = self.grader_wire.begin(model, dialect, url, body)

@@ -4,7 +4,7 @@ import contextlib
 import json
 import socket
 import ssl
-from collections.abc import Callable, Collection, Generator, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -27,6 +27,8 @@ class Response(NamedTuple):
     status: int
     content_type: str = "application/json"
     chunks: Iterable[bytes] = ()
+    close: Callable[[], None] | None = None
+    """Called however sending ends, so that a provider's stream stops if the agent has gone."""
 
     @classmethod
     def of(cls, data: object, status: int = HTTPStatus.OK) -> Self:
@@ -107,8 +109,8 @@ class _Handler(BaseHTTPRequestHandler):
                     self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
                 self.wfile.write(b"0\r\n\r\n")
         finally:
-            if isinstance(response.chunks, Generator):
-                response.chunks.close()  # Stops the provider's stream if the agent has gone.
+            if response.close:
+                response.close()
 
     def log_message(self, format: str, *args: Any) -> None:
         """The wire is the log."""

@@ -26,6 +26,11 @@ def fault_in(status: int, text: str) -> FaultKind | None:
     return FaultKind.PROVIDER_DOWN if status in (408, 429) or status >= 500 else None
 
 
+def is_wrong_address(status: int) -> bool:
+    """To a first request, these mean that the URL or the model's name is wrong."""
+    return 300 <= status < 400 or status in (404, 405)
+
+
 def status_of(error: dict[str, Any]) -> int:
     """The status that an error inside a 200 reply stands for."""
     code = error.get("code")

@@ -19,6 +19,11 @@ MAX_REPLY_BYTES = 32 * 2**20
 MAX_BACKOFF_SECONDS = 10
 # A reasoning model may think for minutes before its first byte.
 TIMEOUTS = httpx.Timeout(600, connect=10).as_dict()
+_REFUSALS = {
+    FaultKind.KEY_REJECTED: "rejected the key",
+    FaultKind.PROVIDER_DOWN: "is busy or down",
+    FaultKind.BAD_VERSION: "has no such endpoint or model",
+}
 _KEY_HEADERS = {"authorization", "x-api-key", "api-key"}
 _HOP_HEADERS = {
     *("host", "content-length", "transfer-encoding", "connection", "keep-alive", "upgrade"),
@@ -97,8 +102,9 @@ class Upstream:
             response.close()
 
     def refusal(self, kind: FaultKind, status: int, message: str) -> FaultError:
-        what = "rejected the key" if kind is FaultKind.KEY_REJECTED else "is busy or down"
-        return FaultError(kind, f"{self.provider.base_url} {what}: HTTP {status}: {message}")
+        return FaultError(
+            kind, f"{self.provider.base_url} {_REFUSALS[kind]}: HTTP {status}: {message}"
+        )
 
     def unreachable(self, error: httpx.RequestError) -> FaultError:
         cause = self._scrubber.text(str(error) or type(error).__name__)

@@ -3,8 +3,11 @@
 import json
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+from pydantic_core import to_jsonable_python
 
 from trials_shared.providers import Provider, Usage
 from trials_shared.trajectory import Message, Prompt, Role
@@ -30,12 +33,15 @@ class Exchange:
     rejection: str = ""
     """The provider's words, if it refused the request."""
     is_open: bool = True
+    began: float = field(default_factory=time.monotonic)
 
 
 class Wire:
     """Bodies go to a temporary file, since each request repeats the whole conversation."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, keep_streams: bool = True) -> None:
+        """No scrubbing finds a secret in the pieces of a stream, so replies can be kept joined."""
+        self._keep_streams = keep_streams
         self.turn = 1
         self.exchanges: list[Exchange] = []
         self.prompt: Prompt | None = None
@@ -85,12 +91,20 @@ class Wire:
                 "request": parse(request) or request.decode(errors="replace"),
                 "reply": reply.decode(errors="replace"),
             }
+            if exchange.status == 200 and not self._keep_streams:
+                record["reply"] = to_jsonable_python(exchange.reply)
             self.size += len(reply)
             self._spool.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
 
     def finish_all(self) -> None:
         for exchange in list(self.exchanges):
             self.finish(exchange)
+
+    @property
+    def silence(self) -> float:
+        """For how many seconds the latest request has had no sign of an answer."""
+        waiting = [e for e in self.exchanges[-1:] if e.is_open and e.status is None]
+        return time.monotonic() - waiting[0].began if waiting else 0
 
     def messages(self) -> list[Message]:
         """What the model said whenever it was offered tools, with each call's result."""

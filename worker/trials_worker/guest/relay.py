@@ -100,6 +100,7 @@ class Process:
         self.call, self.pid, self.pipes = call, pid, pipes
         self.output = {pipe: bytearray() for pipe in pipes}
         self.printed = 0
+        self.stdout_cut = False
         self.oom_kills = oom_kills()
 
     def keep(self, pipe: int, data: bytes) -> None:
@@ -107,6 +108,7 @@ class Process:
         self.output[pipe] += data
         # Errors come last, so of stderr we keep the end.
         is_stdout = pipe == self.pipes[0]
+        self.stdout_cut |= is_stdout and len(self.output[pipe]) > KEPT_OUTPUT
         del self.output[pipe][slice(KEPT_OUTPUT, None) if is_stdout else slice(-KEPT_OUTPUT)]
         if self.printed > MAX_OUTPUT:
             kill(-self.pid)
@@ -331,6 +333,7 @@ class Relay:
             "exit_code": 128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else status >> 8,
             "stdout_size": len(stdout),
             "out_of_memory": oom_kills() > process.oom_kills,
+            "stdout_cut": process.stdout_cut,
             "flooded": process.printed > MAX_OUTPUT,
         }
         reply(process.call, fields, bytes(stdout + stderr))

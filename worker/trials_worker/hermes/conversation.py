@@ -61,36 +61,40 @@ def join(stored: list[Message], wire: list[Message], offered: Collection[str]) -
     killed. So a call on the wire always counts, as the model made it.
     """
     joined, position = list(stored), 0
+    unclaimed = [message.role is Role.ASSISTANT for message in stored]
     for seen in wire:
-        index = _find(seen, joined, position)
+        # Subagents work at the same time, so what we look for may also lie behind us.
+        ahead, behind = range(position, len(joined)), reversed(range(position))
+        index = next(
+            (i for i in (*ahead, *behind) if unclaimed[i] and _same(joined[i], seen)), None
+        )
         if index is None:
             index = _place(seen, joined, position)
             joined.insert(index, seen)
+            unclaimed.insert(index, False)
         else:
             calls = _confirm(joined[index].calls, seen.calls, offered)
             joined[index] = joined[index].model_copy(update={"calls": calls})
+            # Hermes joins a reply that came in several parts, so text may match more than once.
+            unclaimed[index] = not calls
         position = index + 1
     return joined
 
 
-def _find(seen: Message, messages: list[Message], start: int) -> int | None:
-    ids = {call.id for call in seen.calls}
-    # Subagents work at the same time, so what we look for may also lie behind us.
-    for index in [*range(start, len(messages)), *reversed(range(start))]:
-        message = messages[index]
-        if message.role is not Role.ASSISTANT or message.turn != seen.turn:
-            continue
-        if ids & {call.id for call in message.calls} and (index >= start or _agree(message, seen)):
-            return index
-        # Hermes strips thoughts from a reply, and joins one that came in several parts.
-        said, heard = message.text.strip(), seen.text.strip()
-        if not ids and not message.calls and said and (said in heard or heard in said):
-            return index
-    return None
+def _same(stored: Message, seen: Message) -> bool:
+    if stored.turn != seen.turn:
+        return False
+    if stored.calls or seen.calls:
+        return any(_same_call(kept, call) for kept in stored.calls for call in seen.calls)
+    said, heard = stored.text.strip(), seen.text.strip()
+    return bool(said) and (said in heard or heard in said)  # Hermes strips thoughts.
 
 
-def _agree(stored: Message, seen: Message) -> bool:
-    return [call.arguments for call in stored.calls] == [call.arguments for call in seen.calls]
+def _same_call(stored: ToolCall, seen: ToolCall) -> bool:
+    """Where a provider gives no id, Hermes makes one up."""
+    if seen.id:
+        return stored.id == seen.id
+    return (stored.name, stored.arguments) == (seen.name, seen.arguments)
 
 
 def _place(seen: Message, messages: list[Message], start: int) -> int:
@@ -102,15 +106,16 @@ def _place(seen: Message, messages: list[Message], start: int) -> int:
 def _confirm(
     stored: list[ToolCall], seen: list[ToolCall], offered: Collection[str]
 ) -> list[ToolCall]:
-    by_id = {call.id: call for call in stored}
-    confirmed = []
+    unclaimed, confirmed = list(stored), []
     for call in seen:
-        kept = by_id.pop(call.id, call)
+        index = next((i for i, kept in enumerate(unclaimed) if _same_call(kept, call)), None)
+        kept = call if index is None else unclaimed.pop(index)
         # Hermes repairs a misspelt name and broken arguments, and then runs its repair.
         update = {
+            "id": kept.id,
             "name": call.name if call.name in offered else kept.name,
             "arguments": kept.arguments if call.malformed_arguments else call.arguments,
             "result": kept.result or call.result,
         }
         confirmed.append(call.model_copy(update=update))
-    return confirmed + list(by_id.values())
+    return confirmed + unclaimed

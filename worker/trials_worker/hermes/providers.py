@@ -1,6 +1,6 @@
 """The providers that Hermes knows by name and reaches with an API key."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trials_shared.providers import Api
 
@@ -30,3 +30,7 @@ KNOWN_PROVIDERS = {
     "ollama-cloud": KnownProvider("https://ollama.com/v1", "OLLAMA_API_KEY"),
     "zai": KnownProvider("https://api.z.ai/api/paas/v4", "GLM_API_KEY"),
 }
+
+
+def names_fallback(config: dict[str, Any]) -> bool:
+    return bool(config.get("fallback_providers") or config.get("fallback_model"))

@@ -9,13 +9,15 @@ from trials_worker.gateway.dialects.dialect import tool_call
 from trials_worker.lenient_json import as_object
 
 _NO_SUCH_TOOL = re.compile(r"(Error: )?Tool '[^']*' does not exist\.?|Error executing tool .*")
+_OBJECT_START = re.compile(r"(?:^|<untrusted_tool_result[^>]{0,200}>)[ \t]*(?=\{)", re.MULTILINE)
 _MAX_ERROR_LENGTH = 500
 
 
 def result_object(result: str) -> dict[str, Any]:
     """The JSON object in a result. Notes may follow it, and MCP results sit inside a tag."""
+    start = _OBJECT_START.search(result)
     try:
-        return as_object(json.JSONDecoder().raw_decode(result, result.index("{"))[0])
+        return as_object(json.JSONDecoder().raw_decode(result, start.end())[0]) if start else {}
     except (ValueError, RecursionError):
         return {}
 

@@ -46,6 +46,7 @@ class Execution(NamedTuple):
     stopped: bool = False
     out_of_memory: bool = False
     flooded: bool = False
+    stdout_cut: bool = False
 
 
 class Sandbox:
