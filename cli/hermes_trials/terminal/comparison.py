@@ -47,7 +47,7 @@ def comparison_view(case: CaseEvidence, pair: Comparison, width: int, *, full: b
         *steps,
         layout.row("", [_checks(side.trial) for side in pair.sides]),
         *_model_saw(pair, full=full),
-        plain("--trial N picks a trial, --full cuts nothing, --save DIR gets raw evidence.", "dim"),
+        plain("--trial N picks a trial, --full shows more, --save DIR gets raw evidence.", "dim"),
     ]
     return Group(*(part for section in sections for part in (Text(), section)))
 
@@ -55,7 +55,7 @@ def comparison_view(case: CaseEvidence, pair: Comparison, width: int, *, full: b
 class _Layout:
     def __init__(self, pair: Comparison, *, stacked: bool) -> None:
         self.stacked = stacked
-        self._slots = [side.trial.slot for side in pair.sides]
+        self._labels = pair.labels
 
     def row(self, mark: str, cells: Sequence[RenderableType], *, labelled: bool = True) -> Table:
         table = Table.grid(expand=True, padding=(0, 2))
@@ -65,8 +65,8 @@ class _Layout:
         if not self.stacked or len(cells) == 1:
             table.add_row(mark, *cells)
             return table
-        for index, (slot, cell) in enumerate(zip(self._slots, cells, strict=True)):
-            label = [plain(f"{slot.arm} {slot.number}", "cyan")] if labelled else []
+        for index, (name, cell) in enumerate(zip(self._labels, cells, strict=True)):
+            label = [plain(name, "cyan")] if labelled else []
             table.add_row("" if index else mark, Group(*label, cell))
         return table
 
@@ -124,7 +124,7 @@ def _line(line: Line, pair: Comparison, layout: _Layout) -> Iterator[RenderableT
 
 def _cell(cell: Cell | None) -> RenderableType:
     if cell is None:
-        return plain("no such step", "dim")
+        return plain("–", "dim")
     parts: list[RenderableType] = [plain(cell.title, "bold" if cell.kind is Kind.CALL else "dim")]
     parts += [_spans(cell.reasoning, "dim italic")] if cell.reasoning else []
     parts += [_spans(cell.text)] if cell.text else []

@@ -1,7 +1,7 @@
 """The pages' routes. They ask for the token themselves, since a browser needs a form for it."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -70,7 +70,7 @@ def _guarded_by(sessions: Sessions | None) -> type[APIRoute]:
     """Routes that ask who is there before all else, and answer mistakes with a page."""
 
     class Page(APIRoute):
-        def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:
+        def get_route_handler(self) -> Callable[[Request], Coroutine[None, None, Response]]:
             show = super().get_route_handler()
 
             async def handle(request: Request) -> Response:

@@ -45,9 +45,13 @@ class CaseEvidence:
         return self.result.status is CaseStatus.REGRESSED
 
     @property
-    def needs_a_look(self) -> bool:
+    def has_failures(self) -> bool:
         failed = any(failure.arm is Arm.CANDIDATE for failure in self.result.failures)
-        return bool(self.regressed or self.findings or failed or self.drift)
+        return failed or bool(self.findings)
+
+    @property
+    def needs_a_look(self) -> bool:
+        return self.has_failures or self.drift is not None
 
     @property
     def command(self) -> str:
@@ -122,7 +126,7 @@ class Evidence:
             CaseEvidence(self._runs, self.result, case, attempts[case.id])
             for case in self.result.cases
         ]
-        return sorted(cases, key=lambda it: (_URGENCY.index(it.result.status), not it.needs_a_look))
+        return sorted(cases, key=_urgency)
 
     @property
     def findings(self) -> list[Finding]:
@@ -155,6 +159,16 @@ class Evidence:
             if setups[case.id] not in seen and _asked_a_model(case):
                 seen.add(setups[case.id])
                 yield case
+
+
+def _urgency(case: CaseEvidence) -> tuple[float, ...]:
+    result = case.result
+    return (
+        not case.findings,
+        _URGENCY.index(result.status),
+        -(result.drop or 0),
+        not case.needs_a_look,
+    )
 
 
 def _asked_a_model(case: CaseEvidence) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 
-from trials_shared.verdict import Measure, RunResult, Tally
+from trials_shared.verdict import Measure, Ratio, RunResult, Tally
 
 
 def tally(count: Tally) -> str:
@@ -18,6 +18,12 @@ def bound(drop: float) -> str:
     return points(math.ceil(drop * 100 - 1e-4) / 100)
 
 
+def limits(ratio: Ratio) -> str:
+    """To follow the ratio. Nothing where they would only repeat it."""
+    ends = [f"{end:.2f}" for end in (ratio.limits.low, ratio.limits.high)] if ratio.limits else []
+    return f" ({'–'.join(ends)})" if len(set(ends)) == 2 else ""
+
+
 def duration(seconds: float) -> str:
     if seconds >= 120:
         return f"{seconds / 60:,.0f} min"
@@ -25,7 +31,7 @@ def duration(seconds: float) -> str:
 
 
 def money(usd: float) -> str:
-    return f"${usd:.4f}" if 0 < usd < 1 else f"${usd:,.2f}"
+    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
 
 
 def amount(value: float, measure: Measure) -> str:

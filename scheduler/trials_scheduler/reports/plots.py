@@ -1,4 +1,4 @@
-"""The geometry of the plots. Places are percentages, so a plot fits any width and text stays sharp."""
+"""The geometry of the plots, in percentages, so that they fit any width without scaling text."""
 
 import math
 from collections import Counter

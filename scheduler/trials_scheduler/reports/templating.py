@@ -18,6 +18,7 @@ def environment(*, autoescape: bool) -> Environment:
         "amount": figures.amount,
         "bound": figures.bound,
         "counted": phrases.counted,
+        "limits": figures.limits,
         "listed": phrases.listed,
         "money": figures.money,
         "percent": "{:.0%}".format,

@@ -13,6 +13,7 @@ from trials_scheduler.reports.comparison.excerpt import excerpt
 from trials_scheduler.reports.templating import environment
 from trials_shared.text import clipped, printable
 
+_LONGEST_PROSE = 1500
 _SHEETS = ("base.css", "report.css", "comparison.css")
 STYLE = "".join((files(__package__) / "templates" / name).read_text("utf-8") for name in _SHEETS)
 
@@ -29,7 +30,8 @@ def page(template: str, **values: object) -> str:
 
 def _prose(text: str) -> Markup:
     """What `text` has in backticks is set as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(clipped(text, 1500))))
+    escaped = str(escape(clipped(text, _LONGEST_PROSE)))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escaped))
 
 
 @cache

@@ -50,7 +50,8 @@ def drift(baseline: Sequence[ToolPath], candidate: Sequence[ToolPath]) -> Drift 
     old, new = ([set(path) for path in arm] for arm in (baseline, candidate))
     gained, dropped = sorted(_risen(old, new)), sorted(_risen(new, old))
     old_paths, new_paths = ([{path} for path in arm] for arm in (baseline, candidate))
-    if gained or dropped or _risen(old_paths, new_paths) or _risen(new_paths, old_paths):
+    rerouted = _risen(old_paths, new_paths) + _risen(new_paths, old_paths)
+    if gained or dropped or rerouted:
         return Drift(_habit(baseline), _habit(candidate), gained, dropped)
     return None
 

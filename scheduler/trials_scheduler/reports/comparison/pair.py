@@ -40,10 +40,16 @@ class Comparison:
         return parting(self.rows)
 
     @property
+    def labels(self) -> list[str]:
+        """What tells the sides apart."""
+        slots = [side.trial.slot for side in self.sides]
+        return [slot.arm if self._spans_arms else f"trial {slot.number}" for slot in slots]
+
+    @property
     def account(self) -> str:
         """In a sentence: how the two part, or why no step is marked."""
         if self.parting:
-            return describe(self.parting, *self._names)
+            return describe(self.parting, *("the " * self._spans_arms + it for it in self.labels))
         if missing := [side.trial.slot for side in self.sides if side.trajectory is None]:
             return f"No trajectory of {missing[0].arm} trial {missing[0].number} is stored."
         if not self.is_pair:
@@ -59,8 +65,3 @@ class Comparison:
     @property
     def _spans_arms(self) -> bool:
         return len({side.trial.slot.arm for side in self.sides}) == 2
-
-    @property
-    def _names(self) -> list[str]:
-        slots = [side.trial.slot for side in self.sides]
-        return [f"the {slot.arm}" if self._spans_arms else f"trial {slot.number}" for slot in slots]

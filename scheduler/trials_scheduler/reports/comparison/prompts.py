@@ -1,17 +1,18 @@
 """What the model saw: how the first request of one arm differs from that of the other."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from enum import StrEnum
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import NamedTuple
 
 from pydantic import JsonValue
 
 from trials_scheduler.reports.comparison.noise import respelled
-from trials_scheduler.reports.comparison.spans import Span, contrasted
+from trials_scheduler.reports.comparison.spans import Span, contrasted, unmarked
 from trials_shared.text import clipped
 from trials_shared.tool_names import canonical
 from trials_shared.trajectory import OfferedTool, Prompt, Trajectory
@@ -50,7 +51,7 @@ def prompt_changes(baseline: Trajectory, candidate: Trajectory) -> list[PromptCh
         return None
     old_tools, new_tools = _by_name(old), _by_name(new)
     found = [
-        _change(Part.SYSTEM, old.system.splitlines(), new.system.splitlines()),
+        _change(Part.SYSTEM, _sentences(old.system), _sentences(new.system)),
         _change(Part.TOOLS, _offers(baseline, old), _offers(candidate, new)),
         *(
             _change(Part.SCHEMA, _schema(old_tools[name]), _schema(tool), clipped(tool.name, 80))
@@ -60,6 +61,11 @@ def prompt_changes(baseline: Trajectory, candidate: Trajectory) -> list[PromptCh
         _change(Part.PARAMETERS, [*_flat(old.parameters)], [*_flat(new.parameters)]),
     ]
     return [change for change in found if change.lines]
+
+
+def _sentences(text: str) -> list[str]:
+    """A prompt's lines are whole paragraphs, in which one changed word is hard to find."""
+    return re.split(r"\n|(?<=[a-z)][.!?]) (?=[A-Z])", text) if text else []
 
 
 def _by_name(prompt: Prompt) -> dict[str, OfferedTool]:
@@ -73,7 +79,7 @@ def _offers(trajectory: Trajectory, prompt: Prompt) -> list[str]:
 
 
 def _schema(tool: OfferedTool) -> list[str]:
-    return [*tool.description.splitlines(), *_flat(tool.parameters)]
+    return [*_sentences(tool.description), *_flat(tool.parameters)]
 
 
 def _flat(members: dict[str, JsonValue], path: str = "") -> Iterator[str]:
@@ -96,9 +102,10 @@ def _change(part: Part, old: list[str], new: list[str], tool: str | None = None)
 
 
 def _lines(removed: list[str], added: list[str]) -> Iterator[DiffLine]:
-    for old, new in zip_longest(removed, added):
-        before, after = contrasted(old or "", new or "", _LINE_ROOM)
-        if old is not None:
-            yield DiffLine(False, tuple(before))
-        if new is not None:
-            yield DiffLine(True, tuple(after))
+    if len(removed) != len(added):
+        for is_added, lines in ((False, removed), (True, added)):
+            yield from (DiffLine(is_added, tuple(unmarked(line, _LINE_ROOM))) for line in lines)
+        return
+    for old, new in zip(removed, added, strict=True):
+        before, after = contrasted(old, new, _LINE_ROOM)
+        yield from (DiffLine(False, tuple(before)), DiffLine(True, tuple(after)))

@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-_WORD = re.compile(r"\w+|\s+|.")
+_WORD = re.compile(r"\d+(?:\.\d+)+|\w+|\s+|.")
 _MOST_WORDS = 2000
 """Matching is quadratic, so longer texts get no marks."""
 _LEAST_LIKENESS = 0.5

@@ -104,8 +104,10 @@ def telling_trials(
     subject = max(candidates, key=lambda it: _interest(it, case, drifted), default=None)
     if case.baseline is not None:
         others = [trial for trial in chosen if trial.slot.arm is Arm.BASELINE]
+    elif subject and not subject.passed:
+        others = [trial for trial in trials if trial.passed and trial.slot != subject.slot]
     else:
-        others = [trial for trial in trials if trial.passed and subject and not subject.passed]
+        others = []
     reference = max(others, key=lambda it: _fitness(it, subject, drifted), default=None)
     return [trial for trial in (reference, subject) if trial]
 
