@@ -24,7 +24,7 @@ def require_fit(suite: Suite, versions: Sequence[Version], path: Path) -> None:
 
 def variables_needed(plan: Plan) -> dict[str, str]:
     """The variables that a run on this machine reads, each with what it is for."""
-    needed = {}
+    needed: dict[str, str] = {}
     for arm, version in plan.arms.items():
         needed |= dict.fromkeys(version.sandbox.pass_env, f"passed to {version.name}")
         for provider in plan.providers(arm):
