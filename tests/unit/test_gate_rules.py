@@ -10,11 +10,15 @@ from tests.support.gates import (
     finish,
     gate_of,
     outcome,
+    planned,
     record_pair,
     rules_of,
     trials_of,
 )
+from trials_scheduler.gate.gate import Gate
 from trials_shared.plan import Slot
+from trials_shared.suite import Case, CheckSpec
+from trials_shared.version import Version
 
 TIMEOUT = outcome("unreached", ending="timeout", ending_reason="no answer in 30 s")
 
@@ -231,3 +235,19 @@ class TestUnofferedNames:
         gate = gate_of(case("a", "critical"), case("b", "critical"))
         assessment = finish(gate, lambda slot: PASS if offers(slot) else self.TYPO)
         assert (assessment.verdict, assessment.warnings) == ("pass", [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "tool", "words"),
+    [
+        ("tool_not_called", "scripted", "execute_code", "used execute_code"),
+        ("skill_not_loaded", "direct", "terminal", "cannot be verified"),
+        ("tool_not_called", "scripted", "terminal", None),
+        ("tool_called", "direct", "execute_code", None),
+    ],
+)
+def test_a_negative_check_that_may_miss_a_call_is_a_warning(kind, model, tool, words):
+    plan, caps = planned(Case(id="a", checks=[CheckSpec(kind=kind, params="x", label="x")]))
+    plan = plan.model_copy(update={"candidate": Version(name="new", model=model)})
+    assessment = finish(Gate(plan, caps), lambda slot: outcome("held", tool_path=[tool]))
+    assert warned(assessment, words) if words else assessment.warnings == []

@@ -43,6 +43,7 @@ class Lane:
         self.passed_with_tool_errors: Counter[Arm] = Counter()
         self._passed: Counter[Arm] = Counter()
         self._lost_in_a_row = 0
+        self.candidate_tools: set[str] = set()
         self.given_up = False
         self.regressed = False
         self.cleared = False
@@ -53,6 +54,8 @@ class Lane:
         if outcome is None or trial is None:
             self.lost[slot.arm] += 1
         else:
+            if slot.arm is Arm.CANDIDATE:
+                self.candidate_tools.update(outcome.tool_path)
             if trial.passed:
                 self._passed[slot.arm] += 1
                 self.passed_with_tool_errors[slot.arm] += trial.signals.tool_errors > 0

@@ -7,6 +7,7 @@ from trials_scheduler.gate.table import Table
 from trials_scheduler.gate.words.phrases import counted, listed
 from trials_shared.plan import Arm
 from trials_shared.verdict import CaseStatus, Ratio
+from trials_shared.version import ModelMode
 
 LOPSIDED = 0.25
 """The share by which one arm's usable trials may fall short of the other's without a flag."""
@@ -16,6 +17,7 @@ def warnings(table: Table) -> list[str]:
     return [
         *_lost_trials(table),
         *_idle_checks(table),
+        *_blind_spots(table),
         *_failing_in_both(table),
         *_fixed_checks(table),
         *_not_deterministic(table),
@@ -65,6 +67,27 @@ def _idle_checks(table: Table) -> Iterator[str]:
                 f"The check `{check.label}` can never fail, because no version under test "
                 f"offers {check.name}. Is the name misspelt?"
             )
+
+
+def _blind_spots(table: Table) -> Iterator[str]:
+    kinds = {lane: {check.kind for check in lane.case.checks} for lane in table.lanes.values()}
+    scripted = [
+        lane.case.id
+        for lane in kinds
+        if "tool_not_called" in kinds[lane] and "execute_code" in lane.candidate_tools
+    ]
+    if scripted:
+        yield (
+            f"In {listed(scripted)} the candidate used execute_code, whose scripts can call tools "
+            "that `tool_not_called` does not see. Use `allowed_tools`, or drop the "
+            "code_execution toolset."
+        )
+    direct = any(version.model is ModelMode.DIRECT for version in table.plan.arms.values())
+    if direct and any(used & {"tool_not_called", "skill_not_loaded"} for used in kinds.values()):
+        yield (
+            "With `model: direct` the names in `tool_not_called` and `skill_not_loaded` checks "
+            "cannot be verified. A misspelt one always holds."
+        )
 
 
 def _failing_in_both(table: Table) -> Iterator[str]:
