@@ -11,7 +11,9 @@ from trials_shared.errors import InputError
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="HERMES_TRIALS_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="HERMES_TRIALS_", env_ignore_empty=True, allow_inf_nan=False
+    )
 
     home: Path = Path(".hermes-trials")
     cache: Path = Field(default_factory=lambda: user_cache_path("hermes-trials"))
@@ -21,7 +23,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     base_image: str = "python:3.12-slim-bookworm"
     build_network: str | None = None
-    lease_seconds: PositiveFloat = 30
+    lease_seconds: float = Field(30, ge=1, le=3600)
     provider_patience_seconds: PositiveFloat = 55
     """How long the gateway keeps retrying a busy provider."""
     worker_wait_seconds: PositiveFloat = 120

@@ -105,7 +105,7 @@ class Run:
             assert found or not ended, self.cli.log.read_text()
             return found
 
-        return eventually(probe_while_running, 60 + self.total * 3)
+        return eventually(probe_while_running, 60 + self.total * 3, pause=0.2)
 
     def reach(self, share):
         self.until(lambda: self.fleet.runs.progress(self.id).trials >= share * self.total)

@@ -21,12 +21,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(probe, seconds=30):
+def eventually(probe, seconds=30, pause=0.05):
     """The first true value of `probe`."""
     deadline = time.monotonic() + seconds
     while not (found := probe()):
         assert time.monotonic() < deadline, f"gave up after {seconds} s"
-        time.sleep(0.05)
+        time.sleep(pause)
     return found
 
 

@@ -19,7 +19,7 @@ class Pretending(LocalBackend):
     """Trials pass at once, but from the third pair on they wait until `open` is set."""
 
     def __init__(self):
-        super().__init__(Settings(), 2, "none")
+        super().__init__(Settings(), 2, "process")
         self.open = threading.Event()
         self.finished = []
 
@@ -66,6 +66,7 @@ def test_a_timeout_is_inconclusive_and_resumable(backend):
     run = backend.submit(small_plan(), Caps())
     assert backend.drive(run, ignore, timeout=0).verdict == "inconclusive"
     assert backend.progress(run).state == "interrupted"
+    assert backend.plan(run).sandbox == "process"
 
 
 def test_the_attempts_of_a_killed_command_are_tried_again(backend):

@@ -9,7 +9,7 @@ from trials_shared.verdict import RunResult
 
 OnProgress = Callable[[Progress], None]
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.4
 
 
 class Backend(Runs, Protocol):

@@ -14,6 +14,8 @@ from trials_scheduler.dispatch.threads import LOCAL_WORKER, ThreadDispatcher
 from trials_scheduler.runs import StoredRuns
 from trials_scheduler.store.database import open_database
 from trials_scheduler.store.store import Store
+from trials_shared.plan import Plan
+from trials_shared.rules import Caps
 from trials_shared.settings import Settings
 from trials_shared.verdict import RunResult
 
@@ -31,6 +33,9 @@ class LocalBackend(StoredRuns):
     def close(self) -> None:
         self.store.engine.dispose()
 
+    def submit(self, plan: Plan, caps: Caps, key: str | None = None) -> str:
+        return super().submit(plan.model_copy(update={"sandbox": self._sandbox}), caps, key)
+
     def drive(self, run: str, on_progress: OnProgress, timeout: float | None = None) -> RunResult:
         if self.store.running(self.store.run(run).id):
             with self.locks.hold(run) as ours:
@@ -44,12 +49,11 @@ class LocalBackend(StoredRuns):
     def _dispatcher(self, run: str) -> Iterator[Dispatcher]:
         # Imported late, as commands that only read runs need no sandbox.
         from trials_worker.runner import Runner, key_from_environment
-
         from trials_worker.sandboxes.choice import open_sandboxes
 
-        settings = self._settings
+        settings, kind = self._settings, self.plan(run).sandbox
         deployment = f"local-{self.store.deployment()}"
-        with open_sandboxes(self._sandbox, settings, deployment=deployment, owner=run) as sandboxes:
+        with open_sandboxes(kind, settings, deployment=deployment, owner=run) as sandboxes:
             sandboxes.reap(lambda owner, _: owner != run and self.locks.is_held(owner))
             runner = Runner(sandboxes, self.blobs, key_from_environment, LOCAL_WORKER, settings)
             yield ThreadDispatcher(runner.run, self._jobs)
@@ -59,12 +63,15 @@ class LocalBackend(StoredRuns):
     ) -> None:
         loop = ControlLoop(self.store, self.blobs, dispatcher, self._settings, local_run=run)
         stop = threading.Event()
-        started = time.monotonic()
+        started, progress = time.monotonic(), self.progress(run)
 
         def turn() -> None:
-            loop.step()
-            while loop.runs and not stop.is_set():
-                loop.step()
+            nonlocal progress
+            while not stop.is_set():
+                for news in loop.step().progressed:
+                    progress = news.progress
+                if not loop.runs:
+                    break
             loop.stop(STOP_SECONDS)
 
         # On a thread of its own, the loop never meets a KeyboardInterrupt in the middle of a step.
@@ -72,7 +79,7 @@ class LocalBackend(StoredRuns):
             try:
                 turning = pool.submit(turn)
                 while not wait([turning], POLL_SECONDS).done:
-                    on_progress(self.progress(run))
+                    on_progress(progress)
                     if timeout is not None and time.monotonic() - started >= timeout:
                         break
             finally:

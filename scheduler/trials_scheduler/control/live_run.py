@@ -1,4 +1,4 @@
-"""A run that the loop is driving: who can serve it, what it starts next and when it is over."""
+"""A run that the loop is driving: what it starts next, and when it is over."""
 
 import secrets
 import time
@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from trials_scheduler.control.capacity import Capacity
 from trials_scheduler.control.ledger import Ledger
+from trials_scheduler.control.routing import Routing
 from trials_scheduler.store.records import Attempt, StoredRun
-from trials_shared.faults import MAX_RETRIES
 from trials_shared.jobs import Job
 from trials_shared.offer import Offer
-from trials_shared.plan import Arm, Slot
 
 
 class LiveRun:
@@ -24,47 +23,12 @@ class LiveRun:
         }
         self.last_start = 0.0
         self._adopted = time.monotonic()
-        self._offers: list[Offer] | None = None
-        self._bars = 0
-        self._servers: dict[Arm, list[str]] = {}
-        self._unserved: str | None = None
-        self._waiting: str | None = None
-        self._last_served = self._adopted
+        self._routing = Routing(ledger)
         self._reported: object = None
 
     def survey(self, offers: list[Offer], outage: str | None, patience: float) -> None:
-        """Find the workers that can serve each arm, and give up if there are none for too long."""
         troubles = self.ledger.troubles
-        newly_barred = len(troubles.barred) > self._bars
-        if newly_barred or offers != self._offers:
-            self._offers, self._bars = offers, len(troubles.barred)
-            self._match(offers)
-        self._waiting = self._unserved and (outage or self._unserved)
-        present = {offer.worker for offer in offers}
-        busy = any(attempt.worker in present for attempt in self.ledger.running.values())
-        if self._unserved and newly_barred:
-            troubles.fatal = troubles.fatal or next(reversed(troubles.barred.values())).message
-        elif not self._unserved or busy:
-            self._last_served = time.monotonic()
-        elif time.monotonic() - self._last_served > patience:
-            troubles.fatal = troubles.fatal or f"{self._waiting} (waited {patience:g} s)"
-
-    def _match(self, offers: list[Offer]) -> None:
-        self._unserved = None
-        for arm in self.ledger.plan.arms:
-            refusals = {offer.worker: self._refusal(offer, arm) for offer in offers}
-            self._servers[arm] = [worker for worker, refusal in refusals.items() if not refusal]
-            if not offers:
-                self._unserved = "no worker is up; start one with `hermes-trials worker`"
-            elif not self._servers[arm]:
-                examples = {refusal: worker for worker, refusal in refusals.items()}
-                reasons = "; ".join(f"{worker}: {refusal}" for refusal, worker in examples.items())
-                self._unserved = f"no worker can run the {arm} ({reasons})"
-
-    def _refusal(self, offer: Offer, arm: Arm) -> str | None:
-        if fault := self.ledger.troubles.barred.get(offer.worker):
-            return fault.message
-        return "it is shutting down" if offer.draining else offer.refusal(self.ledger.plan, arm)
+        troubles.fatal = troubles.fatal or self._routing.survey(offers, outage, patience)
 
     def is_over(self) -> bool:
         ledger = self.ledger
@@ -74,17 +38,13 @@ class LiveRun:
     def start_next(self, capacity: Capacity) -> tuple[Attempt, Job] | None:
         """Start one more attempt, if there is a trial, a worker and money for it."""
         ledger = self.ledger
-        if self._unserved or not ledger.budget.affords_another():
+        if self._routing.waiting or not ledger.budget.affords_another():
             return None
-        servers = {worker for workers in self._servers.values() for worker in workers}
-        slots = capacity.slots(servers)
-        # A retry may wait for a certain worker; only the other half of a pair holds the next up.
-        only_retries = all(slot in ledger.troubles.failed_on for slot in ledger.open)
+        servers = self._routing.servers
+        slots = capacity.slots({worker for workers in servers.values() for worker in workers})
         attempt = self._place(capacity, slots)
-        if attempt is None and only_retries and len(ledger.open) < slots:
-            if idle := max(
-                capacity.idle(self._servers[a], self.providers[a]) for a in self._servers
-            ):
+        if attempt is None and self._may_open_more(slots):
+            if idle := max(capacity.idle(servers[arm], self.providers[arm]) for arm in servers):
                 ledger.open += ledger.gate.next_slots(idle)
             attempt = self._place(capacity, slots)
         if attempt is None:
@@ -102,26 +62,20 @@ class LiveRun:
 
     def _place(self, capacity: Capacity, slots: int) -> Attempt | None:
         for slot in self.ledger.open:
-            if worker := capacity.choose(self._suited(slot), self.providers[slot.arm]):
+            if worker := capacity.choose(self._routing.suited(slot), self.providers[slot.arm]):
                 name = f"{self.id}-{secrets.token_hex(6)}"
                 return Attempt(name, self.id, slot, worker, self.ledger.budget.allowance(slots))
         return None
 
-    def _suited(self, slot: Slot) -> list[str]:
-        """A retry waits for a worker on which it has not failed, if there is one."""
-        failed_on = self.ledger.troubles.failed_on
-        servers, tried = self._servers[slot.arm], failed_on.get(slot, [])
-        workers = [worker for worker in servers if worker not in tried] or servers
-        if len(tried) < MAX_RETRIES:
-            return workers
-        # Last tries keep apart, or a trial that kills its worker takes its neighbour with it.
-        running = self.ledger.running.values()
-        risky = {each.worker for each in running if len(failed_on.get(each.slot, [])) == len(tried)}
-        return [worker for worker in workers if worker not in risky]
+    def _may_open_more(self, slots: int) -> bool:
+        """Half a pair holds the next pair up. Retries that wait for a certain worker do not."""
+        waiting = self.ledger.open
+        return len(waiting) < slots and all(s in self.ledger.troubles.failed_on for s in waiting)
 
     def news(self) -> StoredRun | None:
         """A snapshot, unless the last one still holds."""
-        mark = (self.last_start, len(self.ledger.running), self.ledger.budget.spent, self._waiting)
+        ledger = self.ledger
+        mark = (self.last_start, len(ledger.running), ledger.budget.spent, self._routing.waiting)
         unchanged, self._reported = mark == self._reported, mark
         return None if unchanged else self.snapshot()
 
@@ -132,7 +86,7 @@ class LiveRun:
             "running": len(ledger.running),
             "infrastructure_errors": ledger.troubles.errors,
             "spent": ledger.budget.spent,
-            "waiting": self._waiting,
+            "waiting": self._routing.waiting,
             "cases": ledger.gate.progress(),
         }
         return replace(

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 from trials_scheduler.control.capacity import Capacity
 from trials_scheduler.control.ledger import Ledger
@@ -20,6 +21,7 @@ from trials_scheduler.store.store import Store
 from trials_shared.blobs import Blobs
 from trials_shared.faults import Fault, FaultKind
 from trials_shared.jobs import Job, TrialResult
+from trials_shared.offer import Offer
 from trials_shared.plan import Plan
 from trials_shared.settings import Settings
 
@@ -29,6 +31,14 @@ TICK_SECONDS = 0.2
 """The longest wait for a result, and the shortest time between two writes of progress."""
 
 _STOPPED = Fault(kind=FaultKind.CANCELLED, message="the run stopped before this attempt ended")
+
+
+class _Stopping(NamedTuple):
+    """A cancelled attempt, which fills its slot until it reports or its time is up."""
+
+    worker: str
+    providers: set[str]
+    until: float
 
 
 class ControlLoop:
@@ -50,8 +60,7 @@ class ControlLoop:
         self._local_run = local_run
         self._provider_limits = provider_limits or {}
         self.runs: dict[str, LiveRun] = {}
-        self._stopping: dict[str, tuple[str, set[str], float]] = {}
-        """Cancelled attempts that still fill a slot: worker, providers and until when at most."""
+        self._stopping: dict[str, _Stopping] = {}
         self._batch = Batch()
         self._next_report = 0.0
 
@@ -59,8 +68,9 @@ class ControlLoop:
         adopted = self._adopt()
         self._collect(wait=0 if adopted else TICK_SECONDS)
         self._reconcile()
-        capacity = self._conclude()
-        jobs = self._allocate(capacity)
+        offers = self._dispatcher.offers()
+        self._conclude(offers)
+        jobs = self._allocate(self._capacity(offers))
         self._report()
         batch = self._commit()
         self._dispatcher.send(jobs)
@@ -95,13 +105,14 @@ class ControlLoop:
     def _collect(self, wait: float) -> None:
         for result in self._dispatcher.collect(wait):
             self._stopping.pop(result.attempt, None)
-            if run := next(
-                (r for r in self.runs.values() if result.attempt in r.ledger.running), None
-            ):
+            if run := self._run_of(result.attempt):
                 with self._contained(run.stored):
                     self._batch.ended[result.attempt] = run.ledger.end(result)
             else:
                 self._collect_late(result)
+
+    def _run_of(self, attempt: str) -> LiveRun | None:
+        return next((run for run in self.runs.values() if attempt in run.ledger.running), None)
 
     def _collect_late(self, result: TrialResult) -> None:
         """It never counts, as letting the first result win would favour quick outcomes."""
@@ -120,27 +131,26 @@ class ControlLoop:
                 run.ledger.amend(attempt)
 
     def _reconcile(self) -> None:
-        running = {a.id: a for run in self.runs.values() for a in run.ledger.running.values()}
-        workers = {attempt.id: attempt.worker for attempt in running.values()}
+        workers = {a.id: a.worker for r in self.runs.values() for a in r.ledger.running.values()}
         for name, fault in self._dispatcher.lost(workers).items():
             result = TrialResult(attempt=name, worker=workers[name], fault=fault)
             never_started = fault.kind is FaultKind.CANCELLED
-            if run := self.runs.get(running[name].run):
+            if run := self._run_of(name):
                 with self._contained(run.stored):
                     self._batch.ended[name] = run.ledger.end(result, reported=never_started)
 
-    def _conclude(self) -> Capacity:
-        """Finish the runs that are over, and return the room that is left for the others."""
-        offers = self._dispatcher.offers()
+    def _conclude(self, offers: list[Offer]) -> None:
         for run in list(self.runs.values()):
             with self._contained(run.stored):
                 run.survey(offers, self._dispatcher.outage, self._settings.worker_wait_seconds)
                 if run.is_over():
                     self._batch.finished.append((run.stored, final_result(run.stored, run.ledger)))
                     self._release(run)
+
+    def _capacity(self, offers: list[Offer]) -> Capacity:
         capacity = Capacity(offers, self._provider_limits)
         now = time.monotonic()
-        self._stopping = {name: held for name, held in self._stopping.items() if held[2] > now}
+        self._stopping = {name: held for name, held in self._stopping.items() if held.until > now}
         for worker, providers, _ in self._stopping.values():
             capacity.take(worker, providers)
         for run in self.runs.values():
@@ -189,7 +199,8 @@ class ControlLoop:
         until = time.monotonic() + self._settings.lease_seconds
         for attempt in run.ledger.running.values():
             self._batch.ended[attempt.id] = _dropped(attempt)
-            self._stopping[attempt.id] = (attempt.worker, run.providers[attempt.slot.arm], until)
+            providers = run.providers[attempt.slot.arm]
+            self._stopping[attempt.id] = _Stopping(attempt.worker, providers, until)
 
     @contextmanager
     def _contained(self, stored: StoredRun) -> Iterator[None]:

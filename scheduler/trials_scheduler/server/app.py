@@ -11,6 +11,7 @@ from redis import Redis, RedisError
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp
 
+from trials_scheduler.pages.routes import is_page, page_routes
 from trials_scheduler.runs import StoredRuns
 from trials_scheduler.server.guard import Guard, refusal
 from trials_scheduler.server.metrics import Metrics
@@ -66,11 +67,12 @@ def build_app(
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     token = settings.bearer_token()
+    app.include_router(page_routes(runs, token))
     if token is None:
         # Else a web page could reach us under a name of its own that it points at loopback.
         names = ["localhost", "127.0.0.1", "[::1]", host]
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=names)
-    return Guard(app, token, is_open=lambda path: path == "/healthz")
+    return Guard(app, token, is_open=lambda path: path == "/healthz" or is_page(path))
 
 
 def _works(probe: Callable[[], object]) -> bool:

@@ -56,5 +56,7 @@ def fleet_lock(engine: sa.Engine) -> Iterator[Callable[[], bool]]:
     with explained(engine), engine.connect() as connection:
         connection.execution_options(isolation_level="AUTOCOMMIT")
         connection.detach()  # So that closing it ends the session, and with that the lock.
+        # So that PostgreSQL also frees the lock of a server whose machine has vanished.
+        connection.exec_driver_sql("SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3")
         locked = bool(connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_FLEET_LOCK))))
         yield lambda: locked and bool(connection.scalar(sa.select(1)))

@@ -70,7 +70,9 @@ def celery_app(settings: Settings) -> Celery:
         # The scheduler sends no more jobs than there are slots. A limit here as well would only
         # make Celery refill a slot up to a second late.
         worker_prefetch_multiplier=0,
-        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_prefetch_count_reduction=False,
+        # This concerns only late acknowledgements, of which we have none; False logs a warning.
+        worker_cancel_long_running_tasks_on_connection_loss=True,
     )
     return app
 

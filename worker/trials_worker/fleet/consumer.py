@@ -4,8 +4,8 @@ import logging
 import threading
 
 from celery import Celery
-from celery.worker import state
-from kombu import Queue
+from celery.worker import consumer, state
+from kombu import Connection, Queue
 
 from trials_shared.faults import is_infrastructure
 from trials_shared.jobs import Job
@@ -19,6 +19,13 @@ STOP_SECONDS = 3
 
 class InfrastructureFault(Exception):
     """Makes Flower show the task as failed. A trial that the agent failed is a task that worked."""
+
+
+class _Reconnecting(consumer.Consumer):
+    def ensure_connected(self, conn: Connection) -> Connection:
+        """Celery's own pauses grow to 30 s, in which the jobs sent to us would expire."""
+        conn.ensure_connection(callback=state.maybe_shutdown, interval_start=0.5, interval_step=0)
+        return conn
 
 
 class Consumer(threading.Thread):
@@ -43,6 +50,7 @@ class Consumer(threading.Thread):
         app.set_default()  # The pool's threads look their task up there.
         self._controller = app.WorkController(
             hostname=f"worker@{worker.name}",
+            consumer_cls=_Reconnecting,
             pool_cls="threads",
             concurrency=worker.offer.slots,
             without_mingle=True,
