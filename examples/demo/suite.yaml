@@ -23,7 +23,9 @@ cases:
       - file_unchanged: test_price.py
       - tool_order: [patch, terminal]
     script:
-      - call: {name: patch, args: {path: price.py, old_string: "* 0.2", new_string: "* 1.2"}}
+      - call:
+          name: patch
+          args: {mode: replace, path: price.py, old_string: "* 0.2", new_string: "* 1.2"}
       - call: {name: terminal, args: {command: python3 -B -m unittest}}
       - say: with_tax returned only the tax. It now returns the total, and the test passes.
 
