@@ -20,7 +20,7 @@ from trials_shared.providers import Usage
 
 TRIALS = 5000
 STEPS = 30
-LOADS = 5
+LOADS = 3
 SHAPES = [(50, 3), (500, 0), (125, 125)]
 """Cases, and how many of them regress. In the last, each has two trajectories to show."""
 

@@ -6,10 +6,13 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.cli import hermes_trials
+from hermes_trials.backends.choice import open_backend
 from tests.support.fleets import Fleet
+from tests.support.loops import small_plan
 from tests.support.needs import need_program
 from tests.support.services import RedisServer
+from trials_scheduler.reports.formats import render
+from trials_shared.rules import Caps
 
 pytestmark = pytest.mark.xdist_group("demo")
 
@@ -84,8 +87,19 @@ def test_the_pages_lead_from_the_login_to_the_diverging_step(browser, demo_run, 
         assert page.request.get(f"{server}/api/v1/runs").status == 401
 
 
-def test_a_report_through_the_server_is_the_local_one(demo_run, fleet, tmp_path):
-    report = tmp_path / "report.html"
-    done = hermes_trials("report", demo_run.result["run"], "--html", report, env=fleet.env)
-    assert done.returncode == 1, done.stderr
-    assert report.read_text() == demo_run.html.read_text()
+def test_a_live_page_turns_into_the_report_by_itself(browser, fleet):
+    run = fleet.runs.submit(small_plan(), Caps())
+    headers = {"Authorization": f"Bearer {fleet.token}"}
+    with browser.new_page(extra_http_headers=headers, java_script_enabled=False) as page:
+        page.goto(f"{fleet.settings.server}/runs/{run}")
+        expect(page.locator(".verdict")).to_have_text("running")
+        fleet.runs.cancel(run)
+        expect(page.locator(".verdict")).to_have_text("inconclusive")
+
+
+def test_a_report_through_the_server_is_the_local_one(demo_run, fleet):
+    run = demo_run.result["run"]
+    with open_backend(fleet.settings) as server:
+        report = render("html", server, server.result(run))
+    assert "Refusing to write" in report
+    assert report == render("html", fleet.runs, fleet.runs.result(run))

@@ -3,8 +3,11 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+
+from pydantic import ValidationError
 
 from trials_scheduler.reports.comparison.drift import Drift
 from trials_scheduler.reports.comparison.pair import Comparison, Side
@@ -78,10 +81,9 @@ class CaseEvidence:
 
     def _trajectory(self, trial: Trial) -> Trajectory | None:
         if stored := trial.attempt.result.artifacts.get(TRAJECTORY_ARTIFACT):
-            try:
+            # One lost trajectory must not cost the whole report; the comparison says what it lacks.
+            with suppress(MissingBlobError, ValidationError):
                 return Trajectory.model_validate_json(self._runs.blobs.get(stored.digest))
-            except MissingBlobError:
-                pass
         return None
 
 

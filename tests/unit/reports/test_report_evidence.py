@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.support.loops import fault, small_plan
@@ -75,12 +77,13 @@ def test_what_the_model_saw_is_read_for_each_setup_of_tools(bench):
     assert "<span>in case-2</span>" in report
 
 
-def test_a_trajectory_that_is_gone_is_said_to_be(bench):
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("{")])
+def test_a_trajectory_that_is_gone_is_said_to_be(bench, damage):
     result = bench.run(bench.refusing)
     for attempt in bench.runs.attempts(result.run):
         if attempt.slot.arm == "candidate":
-            bench.runs.blobs.path(attempt.result.artifacts["trajectory.json"].digest).unlink()
+            damage(bench.runs.blobs.path(attempt.result.artifacts["trajectory.json"].digest))
     report = render("html", bench.runs, result)
-    assert "No trajectory of candidate trial 0 is stored." in report
+    assert "No trajectory of candidate trial 0 can be read." in report
     assert "They part" not in report
     assert "the disk is read-only" in report

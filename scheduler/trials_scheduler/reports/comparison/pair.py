@@ -51,7 +51,7 @@ class Comparison:
         if self.parting:
             return describe(self.parting, *("the " * self._spans_arms + it for it in self.labels))
         if missing := [side.trial.slot for side in self.sides if side.trajectory is None]:
-            return f"No trajectory of {missing[0].arm} trial {missing[0].number} is stored."
+            return f"No trajectory of {missing[0].arm} trial {missing[0].number} can be read."
         if not self.is_pair:
             return "There is no other trial to compare this one with."
         return "Both take the same steps and get the same results."
