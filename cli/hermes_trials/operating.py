@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Iterable
 
-from hermes_trials.terminal.text import printable
 from trials_shared.errors import InputError
 from trials_shared.providers import normalise_url
+from trials_shared.text import printable
 
 
 class _Printable(logging.Formatter):

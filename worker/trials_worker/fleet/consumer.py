@@ -24,7 +24,7 @@ class InfrastructureFault(Exception):
 class _Reconnecting(consumer.Consumer):
     def ensure_connected(self, conn: Connection) -> Connection:
         """Celery's own pauses grow to 30 s, in which the jobs sent to us would expire."""
-        conn.ensure_connection(callback=state.maybe_shutdown, interval_start=0.5, interval_step=0)
+        conn.ensure_connection(callback=state.maybe_shutdown, interval_start=1, interval_step=0)
         return conn
 
 

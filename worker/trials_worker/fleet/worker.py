@@ -71,6 +71,9 @@ class Worker:
                 self._claimed.add(job.attempt)
                 result, text = self._attempt(job, cancelled)
             else:
+                if claim is Claim.OURS:
+                    # Until the scheduler has heard that we drain, it would send the job back.
+                    self._aborting.wait(2 * self.heartbeat_seconds)
                 result = self._faulted(job, FaultKind.CANCELLED, "the trial was never begun")
                 text = result.model_dump_json()
             self._insist(lambda: self._leases.finish(job.attempt, text))
