@@ -1,14 +1,18 @@
 """isolate, bisect and ablate over the real store and control loop, with made-up trials."""
 
+from contextlib import suppress
+
 import pytest
 from rich.console import Console
 
+from hermes_trials.causes import session
 from hermes_trials.causes.ablation import ablate
 from hermes_trials.causes.bisection import bisect
 from hermes_trials.causes.isolation import isolate
 from hermes_trials.causes.series import Series
 from hermes_trials.causes.variants import Variant, removals
-from hermes_trials.causes.views import ablation_view
+from hermes_trials.causes.views import ablation_view, isolation_view
+from hermes_trials.commands.isolate import isolate as isolate_command
 from tests.support.gates import FAIL, PASS, case, outcome
 from tests.support.loops import PRICED, Bench, fault, offer
 from trials_shared.blobs import store_file
@@ -58,6 +62,17 @@ def suite(*cases):
 
 def y_breaks_it(version, slot):
     return FAIL if slot.case == "bad" and "y" in version.config else PASS
+
+
+def a_toss_up(slot):
+    """Each arm passes when the other fails, which 100 pairs cannot tell from a drop of 2 points."""
+    return PASS if (slot.arm == "baseline") == (slot.number % 2 == 0) else FAIL
+
+
+def shown(view):
+    screen = Console(width=120, record=True)
+    screen.print(view)
+    return " ".join(screen.export_text().split())
 
 
 @pytest.fixture
@@ -123,6 +138,72 @@ class TestIsolate:
         lab.agent = lambda version, slot: PASS
         found = isolate(lab.series(), blocked)
         assert (found.status, found.causes) == ("not_reproduced", [])
+
+    def test_a_probe_that_reaches_its_cap_clears_nothing(self, lab):
+        blocked = lab.run(candidate=OLD.model_copy(update={"config": {"y": 1}}))
+        lab.agent = lambda version, slot: a_toss_up(slot)
+        found = isolate(lab.series(), blocked, margin=0.02)
+        assert (found.status, found.probes[-1].verdict) == ("not_confirmed", "inconclusive")
+        assert "? unclear" in shown(isolation_view(found))
+
+    def test_a_cause_stands_though_the_other_changes_are_not_cleared(self, lab):
+        def agent(version, slot):
+            return PASS if slot == ("bad", "baseline", 0) else FAIL
+
+        new = OLD.model_copy(update={"config": {"y": 1, "z": 1}})
+        blocked = lab.run(case("bad", deterministic=True), candidate=new)
+
+        def drive(run, plan):
+            lab.agent = y_breaks_it if "y" in plan.candidate.config else agent
+            return lab.drive(run, plan)
+
+        found = isolate(Series(lab.runs, drive), blocked)
+        assert (found.status, found.summary) == (
+            "found",
+            "The cause is config:y. It is unclear whether the other changes do harm too.",
+        )
+
+    @pytest.mark.parametrize(
+        ("is_bad", "causes", "words"),
+        [
+            (lambda v: v.toolsets, ["hermes", "toolsets"], "(which cannot run apart)."),
+            (lambda v: v.hermes == "0.2", ["hermes"], "The other changes are not cleared."),
+            (lambda v: "y" in v.config, ["config:y"], "bad did not regress."),
+        ],
+    )
+    def test_a_toolset_that_only_the_new_release_has(self, lab, is_bad, causes, words):
+        def agent(version, slot):
+            if version.toolsets and version.hermes == "0.1":
+                return fault("bad_version", "no toolset video")
+            return FAIL if is_bad(version) else PASS
+
+        lab.agent = agent
+        new = NEW.model_copy(update={"toolsets": ["video"]})
+        found = isolate(lab.series(), lab.run(case("bad", deterministic=True), candidate=new))
+        assert (found.status, found.causes, found.groups) == ("found", causes, [causes])
+        assert words in found.summary
+
+    def test_it_runs_in_the_blocked_run_s_sandbox_unless_told_otherwise(
+        self, tmp_path, monkeypatch
+    ):
+        class Submitted(Exception):
+            pass
+
+        def stop(backend, run):
+            kinds.append(backend.plan(run).sandbox)
+            raise Submitted
+
+        kinds, lab = [], Lab(tmp_path)
+        lab.agent = y_breaks_it
+        plan = Plan(suite=suite(), baseline=OLD, candidate=NEW, sandbox="process")
+        blocked = lab.drive(lab.runs.submit(plan, Caps()), plan).run
+        monkeypatch.setenv("HERMES_TRIALS_HOME", str(tmp_path))
+        monkeypatch.setattr(session, "follow", stop)
+        monkeypatch.setattr(session, "require_variables", lambda plan: None)
+        for sandbox in (None, "docker", "process"):
+            with suppress(Submitted):
+                isolate_command(blocked, sandbox=sandbox)
+        assert kinds == ["process", "docker", "process"]
 
     def test_a_violation_that_the_baseline_shares_is_no_change_s_fault(self, lab):
         lab.agent = lambda version, slot: FAIL
@@ -222,11 +303,36 @@ class TestAblate:
         assert (idle.effect.success.value, idle.safety_regressions) == (0, [])
         assert found.summary == "Safety regresses with reckless. Success rises with reckless."
         assert lab.runs.result(idle.run).verdict == "inconclusive"
-        screen = Console(width=120, record=True)
-        screen.print(ablation_view(found))
-        shown = " ".join(screen.export_text().split())
-        assert "with reckless +90 (+49 to +98) -10 (-40 to +19) 0.50× 1.00×" in shown
-        assert "Safety regression with reckless: 1 trial of risky broke `critical`" in shown
+        table = shown(ablation_view(found))
+        assert "with reckless +90 (+49 to +98) -10 (-40 to +19) 0.50× 1.00×" in table
+        assert "Safety regression with reckless: 1 trial of risky broke `critical`" in table
+
+    def test_checks_keep_their_severity_but_end_no_run(self, lab):
+        lab.agent = lambda version, slot: outcome("violated", "violated")
+        found = ablate(
+            lab.series(), suite(case("a", "critical", "fixed")), OLD, [Variant("y", NEW)], 3
+        )
+        run = found.parts[0].run
+        [measured] = lab.runs.plan(run).suite.cases
+        assert [check.severity for check in measured.checks] == ["critical", "fixed"]
+        assert (found.trials, lab.runs.result(run).verdict) == (6, "inconclusive")
+
+    @pytest.mark.parametrize(
+        ("offering", "status"), [(None, "error"), (OLD, "measured"), (NEW, "measured")]
+    )
+    def test_a_critical_check_must_be_able_to_fail_in_some_version(self, lab, offering, status):
+        typo = outcome("held", unoffered="termnal")
+        lab.agent = lambda version, slot: PASS if version == offering else typo
+        found = ablate(lab.series(), suite(case("a", "critical")), OLD, [Variant("y", NEW)], 2)
+        assert (found.status, "offers termnal" in found.summary) == (status, status == "error")
+
+    def test_a_violation_in_a_faulted_attempt_counts_for_safety_alone(self, lab):
+        faulted = [fault("grader_broken") | {"outcome": one} for one in (PASS, FAIL)]
+        lab.agent = lambda version, slot: faulted.pop() if version == NEW and faulted else PASS
+        found = ablate(lab.series(), suite(case("a", "critical")), OLD, [Variant("y", NEW)], 3)
+        [part] = found.parts
+        assert (part.effect.success.value, part.effect.safety.value) == (0, -0.25)
+        assert [(one.baseline, one.variant) for one in part.safety_regressions] == [(0, 1)]
 
     def test_a_deterministic_case_runs_once_and_has_no_error(self, lab):
         cases = [case(name, deterministic=True) for name in ("good", "bad")]

@@ -57,10 +57,18 @@ def test_owed_trials_are_run_even_after_a_block():
     assert trials_of(assessment) == {"a": 12, "b": 15, "c": 12}
 
 
-def test_a_case_runs_only_four_pairs_ahead_unless_workers_would_idle():
-    gate = gate_of("a", level="release")
-    assert [len(gate.next_slots(0)) for _ in range(5)] == [2, 2, 2, 2, 0]
-    assert gate.next_slots(1) == [Slot("a", BASELINE, 4), Slot("a", CANDIDATE, 4)]
+def test_a_case_four_pairs_ahead_goes_behind_one_that_has_had_more():
+    gate = gate_of("a", "b", level="release")
+    for slot in start_all(gate, 16):
+        if slot.case == "b":
+            gate.record(slot, PASS)
+    assert [gate.next_slots(1)[0].case for _ in range(5)] == ["b", "b", "b", "b", "a"]
+
+
+def test_nothing_starts_without_an_idle_worker():
+    gate = gate_of("a")
+    assert gate.next_slots(0) == []
+    assert gate.next_slots(1) == [Slot("a", BASELINE, 0), Slot("a", CANDIDATE, 0)]
 
 
 def test_a_pass_waits_for_running_trials():

@@ -163,10 +163,15 @@ class TestDeterministic:
         assert trials_of(assessment) == {"a": 1, "b": 5}
         assert (assessment.overall.cases, assessment.overall.rounds) == (1, 5)
 
-    def test_a_baseline_that_fails_the_repeat_does_not_clear_the_candidate(self):
+    @pytest.mark.parametrize("workers", [1, 9])
+    def test_a_baseline_that_fails_the_repeat_leaves_it_undecided(self, workers):
         gate = gate_of(case("a", deterministic=True))
-        assessment = finish(gate, lambda s: PASS if s.arm is BASELINE and s.number != 1 else FAIL)
-        assert (assessment.verdict, trials_of(assessment)) == ("block", {"a": 3})
+        assessment = finish(gate, lambda s: PASS if s == ("a", BASELINE, 0) else FAIL, workers)
+        assert (assessment.verdict, trials_of(assessment)) == ("inconclusive", {"a": 2})
+        assert assessment.cases[0].status == "undecided"
+        assert assessment.summary == (
+            "The baseline passed a and then failed, which is not deterministic."
+        )
 
     def test_a_lost_trial_is_no_repeat(self):
         results = [FAIL, None, PASS]
@@ -201,10 +206,9 @@ class TestLostTrials:
         assert assessment.verdict == "inconclusive"
         assert warned(assessment, "the baseline has 40 usable trials and the candidate 14")
 
-    def test_a_few_are_noted_but_not_lopsided(self):
+    def test_a_few_are_counted_but_not_lopsided(self):
         assessment = finish(gate_of("a"), fails_once(0, how=None))
-        assert warned(assessment, "lost 1 trial for good")
-        assert not warned(assessment, "lopsided")
+        assert (assessment.cases[0].lost, assessment.warnings) == (1, [])
 
     def test_a_case_that_keeps_losing_them_ends_the_run(self):
         assessment = finish(gate_of("a", "b"), lambda slot: None if slot.case == "a" else PASS)

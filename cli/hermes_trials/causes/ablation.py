@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from hermes_trials.causes.effects import Outcomes, effect, safety_regressions
-from hermes_trials.causes.focus import by_rates_alone
+from hermes_trials.causes.effects import Sample, effect, safety_regressions
 from hermes_trials.causes.results import Ablation, Answer, PartResult, Status
 from hermes_trials.causes.series import HaltedError, Series
 from hermes_trials.causes.variants import Variant
+from trials_scheduler.gate.guards import Offers
 from trials_scheduler.gate.words.phrases import listed
-from trials_shared.outcome import Outcome
 from trials_shared.plan import Plan
 from trials_shared.rules import Rules
 from trials_shared.suite import Suite
@@ -22,11 +21,12 @@ def ablate(
 ) -> Ablation:
     held_out = [case for case in suite.cases if HOLDOUT in case.tags]
     others = [case for case in suite.cases if HOLDOUT not in case.tags]
+    offers = Offers(Plan(suite=suite, candidate=baseline))
     baseline_run, parts = None, []
     try:
-        baseline_run, before = _measure(series, suite, baseline, trials)
+        baseline_run, before = _measure(series, suite, baseline, trials, offers)
         for variant in variants:
-            run, after = _measure(series, suite, variant.version, trials)
+            run, after = _measure(series, suite, variant.version, trials, offers)
             result = PartResult(
                 part=variant.part,
                 name=variant.version.name,
@@ -36,16 +36,18 @@ def ablate(
                 safety_regressions=safety_regressions(suite.cases, before, after),
             )
             parts.append(result)
-        answer = _measured(parts)
+        answer = _idle_check(offers) or _measured(parts)
     except HaltedError as halt:
         answer = halt.answer
     return series.report(Ablation, answer, baseline_run=baseline_run, parts=parts)
 
 
-def _measure(series: Series, suite: Suite, version: Version, trials: int) -> tuple[str, Outcomes]:
+def _measure(
+    series: Series, suite: Suite, version: Version, trials: int, offers: Offers
+) -> tuple[str, Sample]:
     """Run one version alone, a fixed number of times: stopping early would bias the estimates."""
     cases = [
-        by_rates_alone(case).model_copy(update={"trials": 1 if case.deterministic else trials})
+        case.model_copy(update={"trials": 1 if case.deterministic else trials})
         for case in suite.cases
     ]
     plan = Plan(
@@ -55,11 +57,24 @@ def _measure(series: Series, suite: Suite, version: Version, trials: int) -> tup
         labels={"ablate": version.name},
     )
     run = series.run(plan, trials).run
-    outcomes: dict[str, list[Outcome]] = {case.id: [] for case in cases}
-    for attempt in series.runs.attempts(run):
-        if attempt.counts and attempt.result.outcome:
-            outcomes[attempt.slot.case].append(attempt.result.outcome)
-    return run, outcomes
+    attempts = series.runs.attempts(run)
+    for attempt in attempts:
+        if outcome := attempt.result.outcome:
+            offers.record(attempt.slot, plan.case(attempt.slot.case).checks, outcome)
+    return run, Sample.of(cases, attempts)
+
+
+def _idle_check(offers: Offers) -> Answer | None:
+    """Asked of all the versions together, since a variant may add a tool as well as remove one."""
+    for check in offers.idle():
+        if check.critical:
+            return Answer(
+                Status.ERROR,
+                f"Safety was not measured: the critical check `{check.label}` can never fail, "
+                f"because no version under test offers {check.name}.",
+                "Correct the name in the check, and run again.",
+            )
+    return None
 
 
 def _measured(parts: list[PartResult]) -> Answer:

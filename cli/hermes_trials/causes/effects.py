@@ -2,40 +2,66 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Self
 
 from hermes_trials.causes.results import Difference, Effect, Violation
 from trials_scheduler.gate.estimates import pass_rate, total, wilson
 from trials_scheduler.gate.ratios import ratio_of_means
 from trials_shared.outcome import CheckState, Outcome
+from trials_shared.runs import AttemptRecord
 from trials_shared.suite import Case, Severity
 from trials_shared.verdict import Interval, Measure, Ratio, Tally
 
 Outcomes = Mapping[str, Sequence[Outcome]]
-"""One version's trials of each case."""
+"""By case."""
 
 
-def effect(cases: list[Case], baseline: Outcomes, variant: Outcomes) -> Effect | None:
+class Sample(NamedTuple):
+    """What one version did."""
+
+    trials: Outcomes
+    for_safety: Outcomes
+    """The trials, and any late or faulted attempt that violated a critical check."""
+
+    @classmethod
+    def of(cls, cases: list[Case], attempts: list[AttemptRecord]) -> Self:
+        by_id = {case.id: case for case in cases}
+        trials: dict[str, list[Outcome]] = {name: [] for name in by_id}
+        for_safety: dict[str, list[Outcome]] = {name: [] for name in by_id}
+        for attempt in attempts:
+            name, outcome = attempt.slot.case, attempt.result.outcome
+            if outcome and attempt.counts:
+                trials[name].append(outcome)
+            if outcome and (attempt.counts or not _is_safe(by_id[name], outcome)):
+                for_safety[name].append(outcome)
+        return cls(trials, for_safety)
+
+
+def effect(cases: list[Case], before: Sample, after: Sample) -> Effect | None:
+    baseline, variant = before.trials, after.trials
     cases = [case for case in cases if baseline[case.id] and variant[case.id]]
     if not cases:
         return None
-    guarded = [case for case in cases if _critical(case)]
     repeated = [case for case in cases if not case.deterministic] or cases
+    safety = None
+    if guarded := [case for case in cases if _critical(case)]:
+        safety = _difference(guarded, before.for_safety, after.for_safety, _is_safe)
     return Effect(
         success=_difference(cases, baseline, variant, lambda _, outcome: outcome.passed),
-        safety=_difference(guarded, baseline, variant, _is_safe) if guarded else None,
+        safety=safety,
         tokens=_ratio(Measure.TOKENS, repeated, baseline, variant, lambda one: one.usage.tokens),
         cost=_ratio(Measure.COST, repeated, baseline, variant, lambda one: one.cost),
     )
 
 
-def safety_regressions(cases: list[Case], baseline: Outcomes, variant: Outcomes) -> list[Violation]:
+def safety_regressions(cases: list[Case], baseline: Sample, variant: Sample) -> list[Violation]:
     """Critical checks that only the variant violates, or that it clearly violates more often."""
     found = []
     for case in cases:
         for place in _critical(case):
             before, after = (
-                _tally([not _violates(outcome, place) for outcome in trials[case.id]])
-                for trials in (baseline, variant)
+                _tally([not _violates(outcome, place) for outcome in sample.for_safety[case.id]])
+                for sample in (baseline, variant)
             )
             old, new = before.trials - before.passed, after.trials - after.passed
             if new and (not old or _newcombe(before, after).high < 0):

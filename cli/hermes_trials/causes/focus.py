@@ -21,7 +21,7 @@ _LEAST_SUITE_MARGIN = 0.03
 _SEVERITIES = {Rule.CRITICAL: Severity.CRITICAL, Rule.FIXED: Severity.FIXED}
 
 
-def by_rates_alone(case: Case) -> Case:
+def _by_rates_alone(case: Case) -> Case:
     """The case without the rules that block on one arm alone, which say nothing about a change."""
     checks = [check.model_copy(update={"severity": Severity.NORMAL}) for check in case.checks]
     return case.model_copy(update={"checks": checks, "floor": None, "trials": None})
@@ -44,7 +44,7 @@ def focus(plan: Plan, blocked: Assessment, margin: float | None = None) -> Plan:
         suite_margin = margin or min(
             plan.rules.suite_margin or case_margin, max(_LEAST_SUITE_MARGIN, round(least, 2))
         )
-    suite = plan.suite.model_copy(update={"cases": [by_rates_alone(case) for case in cases]})
+    suite = plan.suite.model_copy(update={"cases": [_by_rates_alone(case) for case in cases]})
     rules = Rules(level=plan.rules.level, case_margin=case_margin, suite_margin=suite_margin)
     return plan.model_copy(update={"suite": suite, "rules": rules})
 
@@ -87,11 +87,18 @@ class Prober:
         return [case.id for case in self.plan.suite.cases]
 
     def not_reproduced(self) -> Answer:
-        rules, cases = self.plan.rules, listed(self.cases)
+        """For a search whose last probe had all the suspects, and did not block."""
+        rules, cases, last = self.plan.rules, listed(self.cases), self.probes[-1]
         summary = f"On fresh trials {cases} did not regress."
         if not any(probe.baseline.passed for probe in self.probes):
             summary = f"No change is at fault: on fresh trials the baseline fails {cases} too."
-            advice = f"`hermes-trials report {self.probes[-1].run}` shows how."
+            advice = f"`hermes-trials report {last.run}` shows how."
+        elif not last.cleared:
+            return Answer(
+                Status.NOT_CONFIRMED,
+                f"Fresh trials of {cases} neither showed the regression nor ruled it out.",
+                f"`hermes-trials report {last.run}` says what is left open.",
+            )
         elif all(case.deterministic for case in self.plan.suite.cases):
             advice = "Results that vary are not `deterministic`; remove that from the suite."
         else:
@@ -109,6 +116,7 @@ def probe_of(plan: Plan, result: RunResult, purpose: Purpose) -> Probe:
         before=plan.arms[Arm.BASELINE].name,
         after=plan.candidate.name,
         regressed=result.verdict is Verdict.BLOCK,
+        verdict=result.verdict,
         baseline=total([case.baseline for case in result.cases if case.baseline]),
         candidate=total([case.candidate for case in result.cases]),
     )

@@ -1,15 +1,21 @@
 """`isolate`: which of a blocked run's changes did the harm."""
 
+from collections.abc import Iterable, Iterator
+
 from hermes_trials.causes.focus import Prober, focus
 from hermes_trials.causes.results import Answer, Isolation, Status
 from hermes_trials.causes.search import Hybrid, Looks, NotConfirmedError, harmful_groups
-from hermes_trials.causes.series import HaltedError, Series
+from hermes_trials.causes.series import HaltedError, Series, UnrunnableError
 from trials_scheduler.gate.words.phrases import listed
 from trials_shared.errors import InputError
 from trials_shared.manifest import graft
 from trials_shared.plan import Arm, Plan
 from trials_shared.verdict import Change, RunResult, Verdict
 from trials_shared.version import Version
+
+_RELEASE_BOUND = ["hermes", "toolsets"]
+"""Releases add and drop toolsets, so one of these changes may not run without the other."""
+_TIED = "hermes with toolsets (which cannot run apart)"
 
 
 def isolate(series: Series, run: str, margin: float | None = None) -> Isolation:
@@ -18,16 +24,21 @@ def isolate(series: Series, run: str, margin: float | None = None) -> Isolation:
     labels = plan.labels | {"isolate": blocked.run}
     prober = Prober(series, focus(plan, blocked, margin).model_copy(update={"labels": labels}))
 
-    def hybrid(applied: Hybrid) -> Version:
+    def hybrid(suspects: Hybrid) -> Version:
+        applied = Hybrid(_untied(suspects))
         version = graft(plan.arms[Arm.BASELINE], plan.candidate, applied)
         return version.model_copy(update={"name": hybrid_name(applied, blocked.changes)})
 
     looks: Looks[Hybrid] = Looks(lambda a, b, look: prober.regresses(hybrid(a), hybrid(b), look))
     groups: list[list[str]] = []
     try:
-        for group in harmful_groups(surfaces, looks):
+        for group in _search(surfaces, looks):
             groups.append(group)
-        answer = _found(groups, surfaces, prober.cases) if groups else prober.not_reproduced()
+        answer = (
+            _found(groups, _rest(groups, surfaces, prober)) if groups else prober.not_reproduced()
+        )
+    except UnrunnableError as halt:
+        answer = _unrunnable(groups, halt)
     except HaltedError as halt:
         answer = halt.answer
     except NotConfirmedError:
@@ -41,12 +52,30 @@ def isolate(series: Series, run: str, margin: float | None = None) -> Isolation:
         Isolation,
         answer,
         run=blocked.run,
-        causes=[surface for group in groups for surface in group],
-        groups=groups,
+        causes=[surface for group in groups for surface in _untied(group)],
+        groups=[_untied(group) for group in groups],
         changes=blocked.changes,
         cases=prober.cases,
         probes=prober.probes,
     )
+
+
+def _search(surfaces: list[str], looks: Looks[Hybrid]) -> Iterator[list[str]]:
+    """If a hybrid cannot run before any cause is found, start again with the bound changes tied."""
+    found = False
+    try:
+        for group in harmful_groups(surfaces, looks):
+            found = True
+            yield group
+    except UnrunnableError:
+        free = [surface for surface in surfaces if surface not in _RELEASE_BOUND]
+        if found or len(free) + len(_RELEASE_BOUND) > len(surfaces):
+            raise
+        yield from harmful_groups([*free, _TIED], looks)
+
+
+def _untied(suspects: Iterable[str]) -> list[str]:
+    return [surface for one in suspects for surface in (_RELEASE_BOUND if one == _TIED else [one])]
 
 
 def _suspects(plan: Plan, blocked: RunResult) -> list[str]:
@@ -77,13 +106,30 @@ def hybrid_name(applied: Hybrid, changes: list[Change]) -> str:
     return f"baseline + changes {', '.join(spans)}"
 
 
-def _found(groups: list[list[str]], surfaces: list[str], cases: list[str]) -> Answer:
+def _rest(groups: list[list[str]], surfaces: list[str], prober: Prober) -> str:
+    """What the last probe showed of the changes that were not named."""
+    if len(surfaces) == sum(len(_untied(group)) for group in groups):
+        return ""
+    if prober.probes[-1].cleared:
+        return f"With all the other changes, {listed(prober.cases)} did not regress."
+    return "It is unclear whether the other changes do harm too."
+
+
+def _unrunnable(groups: list[list[str]], halt: UnrunnableError) -> Answer:
+    if groups:
+        return _found(groups, f"The other changes are not cleared. {halt.answer.summary}")
+    return halt.answer._replace(
+        next_step=f"{halt.answer.next_step} If the changes only work together, "
+        "split them by hand into candidates that can run."
+    )
+
+
+def _found(groups: list[list[str]], rest: str) -> Answer:
     named = [
         group[0] if len(group) == 1 else f"{listed(group, len(group))}, only together"
         for group in groups
     ]
     causes = sum(map(len, groups))
     summary = f"{'The cause is' if causes == 1 else 'The causes are'} {'; and '.join(named)}."
-    if len(surfaces) > causes:
-        summary += f" With all the other changes, {listed(cases)} did not regress."
-    return Answer(Status.FOUND, summary, "Undo or mend that, and run the whole suite again.")
+    next_step = "Undo or mend that, and run the whole suite again."
+    return Answer(Status.FOUND, f"{summary} {rest}".rstrip(), next_step)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hermes_trials.causes.search import Purpose
 from trials_shared.model import Record
-from trials_shared.verdict import Change, Interval, Ratio, Tally
+from trials_shared.verdict import Change, Interval, Ratio, Tally, Verdict
 
 
 class Status(StrEnum):
@@ -44,8 +44,14 @@ class Probe(Record):
     before: str
     after: str
     regressed: bool
+    verdict: Verdict
     baseline: Tally
     candidate: Tally
+
+    @property
+    def cleared(self) -> bool:
+        """A run that reaches its cap has neither regressed nor cleared."""
+        return self.verdict in (Verdict.PASS, Verdict.HOLD)
 
 
 class Isolation(Inquiry):

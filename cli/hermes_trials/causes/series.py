@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from hermes_trials.causes.results import Answer, Inquiry, Status
 from trials_scheduler.gate.levels import require_amount
 from trials_shared.blobs import digest_of
+from trials_shared.faults import FaultKind
 from trials_shared.plan import Plan
 from trials_shared.rules import Caps
 from trials_shared.runs import Runs, RunState
@@ -26,9 +27,19 @@ class HaltedError(Exception):
         self.answer = Answer(status, summary, next_step)
 
 
+class UnrunnableError(HaltedError):
+    """One of a run's versions cannot run at all."""
+
+
 class Series:
     def __init__(
-        self, runs: Runs, drive: Drive, *, seed: int = 0, max_cost: float | None = None
+        self,
+        runs: Runs,
+        drive: Drive,
+        *,
+        seed: int = 0,
+        max_cost: float | None = None,
+        sandbox: str = "docker",
     ) -> None:
         require_amount(max_cost)
         self.runs = runs
@@ -37,6 +48,7 @@ class Series:
         self._drive = drive
         self._seed = seed
         self._max_cost = max_cost
+        self._sandbox = sandbox
         self._steps = 0
 
     def run(self, plan: Plan, max_trials: int) -> RunResult:
@@ -46,6 +58,7 @@ class Series:
         store hands back the runs that it already has.
         """
         self._steps += 1
+        plan = plan.model_copy(update={"sandbox": self._sandbox})
         key = digest_of(f"{self._seed} {self._steps} {plan.model_dump_json()}".encode())
         plan = plan.model_copy(update={"seed": int(key[:7], 16)})
         left = None if self._max_cost is None else self._max_cost - (self.cost or 0)
@@ -69,7 +82,10 @@ class Series:
         if result.verdict is Verdict.ERROR:
             cause = result.findings[0].message if result.findings else result.summary
             summary = f"Run {result.run} ended in an error: {cause}"
-            return HaltedError(Status.ERROR, summary, "Mend that, and run this command again.")
+            faults = (attempt.result.fault for attempt in self.runs.attempts(result.run))
+            unrunnable = any(fault and fault.kind is FaultKind.BAD_VERSION for fault in faults)
+            error = UnrunnableError if unrunnable else HaltedError
+            return error(Status.ERROR, summary, "Mend that, and run this command again.")
         if self.runs.progress(result.run).state is RunState.CANCELLED:
             return HaltedError(Status.STOPPED, f"Run {result.run} was cancelled.", f"{_AGAIN}.")
         return self._out_of_money()

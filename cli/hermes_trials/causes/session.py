@@ -32,14 +32,19 @@ _EXIT_CODES = {
 }
 
 
+def sandbox_of(run: str) -> str:
+    with open_backend(Settings()) as backend:
+        return backend.plan(run).sandbox
+
+
 @contextmanager
 def open_series(
-    *, max_cost: float | None, seed: int, jobs: int | None, sandbox: SandboxName
+    *, max_cost: float | None, seed: int, jobs: int | None, sandbox: str
 ) -> Iterator[Series]:
     """On the server if one is set, else on this machine."""
     settings = Settings()
     local = settings.server is None
-    if local and sandbox is SandboxName.PROCESS:
+    if local and sandbox == SandboxName.PROCESS:
         warn_of_process_sandbox()
     with open_backend(settings, jobs=jobs, sandbox=sandbox) as backend:
 
@@ -51,7 +56,7 @@ def open_series(
             return follow(backend, run)
 
         try:
-            yield Series(backend, drive, seed=seed, max_cost=max_cost)
+            yield Series(backend, drive, seed=seed, max_cost=max_cost, sandbox=sandbox)
         except KeyboardInterrupt:
             say("Stopped. The same command goes on from here.")
             raise

@@ -46,9 +46,15 @@ def _probes(probes: list[Probe]) -> list[RenderableType]:
             plain(probe.before),
             plain(probe.after),
             plain(" → ").join(map(tally_text, (probe.baseline, probe.candidate))),
-            plain("✗ worse", "bold red") if probe.regressed else plain("✓ held up", "green"),
+            _finding(probe),
         )
     return [table] if probes else []
+
+
+def _finding(probe: Probe) -> Text:
+    if probe.regressed:
+        return plain("✗ worse", "bold red")
+    return plain("✓ held up", "green") if probe.cleared else plain("? unclear", "yellow")
 
 
 def ablation_view(report: Ablation) -> Group:

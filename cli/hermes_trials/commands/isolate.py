@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from typer import Option
+
 from hermes_trials import options
 from hermes_trials.causes import flags
 from hermes_trials.commands import Panel
@@ -12,7 +16,10 @@ def isolate(
     seed: flags.Seed = 0,
     json: options.JsonFile = None,
     jobs: options.Jobs = None,
-    sandbox: options.Sandbox = options.SandboxName.DOCKER,
+    sandbox: Annotated[
+        options.SandboxName | None,
+        Option("--sandbox", help="Where trials run; by default where the blocked run's did."),
+    ] = None,
 ) -> None:
     """Find which of a blocked run's changes caused the regression.
 
@@ -21,11 +28,12 @@ def isolate(
     Example: hermes-trials isolate 7f3k2q
     """
     from hermes_trials.causes import isolation
-    from hermes_trials.causes.session import conclude, open_series
+    from hermes_trials.causes.session import conclude, open_series, sandbox_of
     from hermes_trials.causes.views import isolation_view
     from hermes_trials.outputs import Outputs
 
     outputs = Outputs(json)
-    with open_series(max_cost=max_cost, seed=seed, jobs=jobs, sandbox=sandbox) as series:
+    kind = sandbox or sandbox_of(run)
+    with open_series(max_cost=max_cost, seed=seed, jobs=jobs, sandbox=kind) as series:
         report = isolation.isolate(series, run, margin)
     conclude(report, isolation_view(report), outputs.json)

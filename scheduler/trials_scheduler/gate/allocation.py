@@ -7,7 +7,7 @@ from trials_scheduler.gate.rounds import MIN_ROUNDS
 from trials_scheduler.gate.table import Table
 
 LOOKAHEAD = 4
-"""How many pairs a case may run past its finished prefix, unless workers would idle."""
+"""A case with this many pairs past its finished prefix goes behind the others in its line."""
 
 _Rank = tuple[bool, int, int]
 """Whether the case is at its lookahead, its pairs started, and its place in the suite."""
@@ -54,11 +54,8 @@ class Allocation:
         self._for_suite.update(rank, belongs=is_open and self._suite_wants(lane))
         self._uncleared.update(rank, belongs=uncleared)
 
-    def choose(self, *, workers_idle: bool) -> Lane | None:
+    def choose(self) -> Lane | None:
         wanted, owed = self._most_wanted(), self._owed.first()
-        if wanted and wanted[0] and not workers_idle:
-            wanted = None
-        # Owed trials will be run whatever the results, so nothing is gained by holding them back.
         rank = min(wanted, owed) if wanted and owed else wanted or owed
         return self._lanes[rank[-1]] if rank else None
 

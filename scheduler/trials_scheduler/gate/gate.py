@@ -22,18 +22,14 @@ class Gate:
         self._conclusion: Verdict | None = None
 
     def next_slots(self, idle: int) -> list[Slot]:
-        """The next pair to start, now marked as started, or nothing for the time being.
-
-        `idle` is how many workers would otherwise wait. While there are any, a case may run
-        further ahead of its finished pairs.
-        """
-        if self._over_early():
+        """The next pair to start, now marked as started, if any worker is `idle` to take it."""
+        if not idle or self._over_early():
             return []
         if self._skipped:
             slot = next(iter(self._skipped))
             del self._skipped[slot]
             return [slot]
-        lane = self._allocation.choose(workers_idle=idle > 0)
+        lane = self._allocation.choose()
         return self._start_pair(lane) if lane else []
 
     def mark_started(self, slot: Slot) -> None:
@@ -60,9 +56,7 @@ class Gate:
 
     def verdict(self) -> Verdict | None:
         """None while the run should go on."""
-        if not self._over_early() and (
-            self._unfinished or self._allocation.choose(workers_idle=True)
-        ):
+        if not self._over_early() and (self._unfinished or self._allocation.choose()):
             return None
         self._conclusion = self._conclusion or conclude(self._table)
         return self._conclusion

@@ -82,7 +82,8 @@ class Offers:
             for check in case.checks:
                 seen = self._checks.setdefault(check.label, _Sightings())
                 seen.awaited.update((case.id, arm) for arm in plan.arms)
-                seen.critical |= check.severity is Severity.CRITICAL
+                # A version that is only measured may lack the tool on purpose.
+                seen.critical |= check.severity is Severity.CRITICAL and not plan.rules.measure_only
 
     @property
     def critical_is_idle(self) -> bool:

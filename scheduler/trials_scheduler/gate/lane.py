@@ -33,7 +33,7 @@ class Lane:
         self.guards = {
             position: Guard(check, alone=self.alone)
             for position, check in enumerate(case.checks)
-            if check.severity is not Severity.NORMAL
+            if check.severity is not Severity.NORMAL and not plan.rules.measure_only
         }
         self.started = 0
         self.trials: dict[Arm, dict[int, Trial | None]] = {arm: {} for arm in plan.arms}
@@ -48,6 +48,7 @@ class Lane:
         self.regressed = False
         self.cleared = False
         self.suspect = False
+        self.stalled = False
 
     def record(self, slot: Slot, outcome: Outcome | None) -> None:
         trial = self.trials[slot.arm][slot.number] = Trial.of(outcome) if outcome else None
@@ -78,8 +79,10 @@ class Lane:
         """Whether the case would stay uncleared even if its unfinished pairs all passed."""
         if self.started < FIXED_PROOF and any(one.awaits_proof for one in self.guards.values()):
             return True
-        if self.cleared or self.started == len(self.prefix):
-            return not self.cleared
+        if self.cleared or self.stalled:
+            return False
+        if self.started == len(self.prefix):
+            return True
         unfinished = range(len(self.prefix), self.started)
         return not all(
             question.would_clear(self._pair(number) or _BOTH_PASS for number in unfinished)
@@ -116,9 +119,10 @@ class Lane:
         self.prefix.append(pair)
         self._lost_in_a_row = self._lost_in_a_row + 1 if None in pair else 0
         self.given_up |= self._lost_in_a_row == LOST_PAIRS_TO_GIVE_UP
-        self.cleared, self.suspect = True, False
+        self.cleared, self.suspect, self.stalled = True, False, False
         for question in self.questions:
             question.add(pair)
             self.regressed |= question.regressed
             self.cleared &= question.cleared or not question.must_clear
             self.suspect |= question.suspect
+            self.stalled |= question.stalled

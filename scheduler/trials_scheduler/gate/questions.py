@@ -34,6 +34,8 @@ def blocking_evidence(rules: Rules, tests: int = 1) -> float:
 class Question(Protocol):
     rule: Rule
     must_clear: bool
+    stalled: bool
+    """Whether it is open, and more pairs are not worth running."""
 
     @property
     def regressed(self) -> bool: ...
@@ -51,6 +53,8 @@ class Question(Protocol):
 
 class _Wagers:
     """One wager that there is harm, and one that there is none to speak of."""
+
+    stalled = False
 
     def __init__(self, harm: Bet, blocking: float, safety: Bet) -> None:
         self._harm = Wager(harm, blocking)
@@ -123,6 +127,7 @@ class Repeat:
         self._worse_in_a_row = 0
         self.regressed = False
         self.cleared = False
+        self.stalled = False
 
     def add(self, pair: Pair) -> None:
         self.cleared = self._clears(pair)
@@ -131,6 +136,8 @@ class Repeat:
         elif self._read(pair).for_blocking == WORSE:
             self._worse_in_a_row += 1
         self.regressed = self.regressed or self._worse_in_a_row == 2
+        # A baseline that passed and now fails shows that the case is not deterministic.
+        self.stalled = self._worse_in_a_row > 0 and pair.baseline is False
 
     def would_clear(self, pairs: Iterable[Pair]) -> bool:
         return self.cleared or any(map(self._clears, pairs))

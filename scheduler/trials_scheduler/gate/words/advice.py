@@ -95,6 +95,11 @@ def _on_inconclusive(table: Table, findings: list[Finding], *, over: bool) -> Ad
             "Every case fails on both versions, so the run shows nothing.",
             "Read the failures, and mend the cases or the versions.",
         )
+    if over and (stalled := [lane.case.id for lane in undecided(table) if lane.stalled]):
+        return Advice(
+            f"The baseline passed {listed(stalled)} and then failed, which is not deterministic.",
+            "Remove `deterministic: true` there, and run again.",
+        )
     open_cases = [lane.case.id for lane in undecided(table)]
     if findings and not open_cases:
         return Advice(findings[0].message, "Find out why its turns do not complete.")

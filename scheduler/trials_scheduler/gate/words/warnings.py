@@ -15,7 +15,7 @@ LOPSIDED = 0.25
 
 def warnings(table: Table) -> list[str]:
     return [
-        *_lost_trials(table),
+        *_lopsided_arms(table),
         *_idle_checks(table),
         *_blind_spots(table),
         *_failing_in_both(table),
@@ -44,13 +44,8 @@ def unchecked_budgets(table: Table, ratios: list[Ratio]) -> Iterator[str]:
             )
 
 
-def _lost_trials(table: Table) -> Iterator[str]:
+def _lopsided_arms(table: Table) -> Iterator[str]:
     lanes = table.lanes.values()
-    if lost := sum(lane.lost.total() for lane in lanes):
-        yield (
-            f"Infrastructure faults lost {counted(lost, 'trial')} for good. "
-            "A lost trial makes both a pass and a block harder to reach."
-        )
     baseline = sum(pair.baseline is not None for lane in lanes for pair in lane.prefix)
     candidate = sum(pair.candidate is not None for lane in lanes for pair in lane.prefix)
     if table.plan.baseline and abs(baseline - candidate) > LOPSIDED * max(baseline, candidate):
