@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from trials_shared.model import Record
 
@@ -14,8 +14,13 @@ def _stay_inside(path: str) -> str:
     return path
 
 
+def _without_final_slash(path: object) -> object:
+    return path.removesuffix("/") if isinstance(path, str) else path
+
+
 Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 RelativePath = Annotated[str, AfterValidator(_stay_inside)]
+FileOrFolder = Annotated[RelativePath, BeforeValidator(_without_final_slash)]
 
 
 class File(Record):

@@ -44,20 +44,23 @@ def _merged(below: Node, above: Node) -> Node:
 class CaseReader:
     """Reads the cases of one suite, and each folder that they share only once."""
 
-    def __init__(self, blobs: Blobs, *, has_judge: bool, has_simulator: bool) -> None:
+    def __init__(
+        self, form: type[CaseFile], blobs: Blobs, *, has_judge: bool, has_simulator: bool
+    ) -> None:
+        self._form = form
         self._blobs = blobs
         self._has_judge = has_judge
         self._has_simulator = has_simulator
         self._workspaces: dict[Path, Tree] = {}
 
     def read(self, node: Node) -> Case:
-        written = validate(CaseFile, node)
+        written = validate(self._form, node)
         self._require_one_task(written, node)
         check_nodes = _check_nodes(node)
         if not check_nodes:
             raise node.place.error(f"the case {written.id!r} has no checks, so it could not fail")
         case = Case(
-            **{key: value for key, value in written if key in _COPIED},
+            **written.model_dump(include=_COPIED),
             tags=list(dict.fromkeys(written.tags)),
             turns=_turns(written, node),
             user=written.user and SimulatedUser(**dict(written.user)),

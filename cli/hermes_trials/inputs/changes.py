@@ -20,10 +20,10 @@ def apply_change(version: Node, change: str) -> Node:
     if len(keys) > limits.MAX_DEPTH:
         raise too_deep(Place("--change", Path()))
     whole_characters(key, place)
-    return _with(version, keys, parse_yaml(text, place, numbered=False))
+    return _with(version, keys, parse_yaml(text, place, numbered=False), remove=not text.strip())
 
 
-def _with(node: Node, keys: list[str], value: Node) -> Node:
+def _with(node: Node, keys: list[str], value: Node, *, remove: bool) -> Node:
     if not keys:
         return value
     key, rest = keys[0], keys[1:]
@@ -34,8 +34,15 @@ def _with(node: Node, keys: list[str], value: Node) -> Node:
                 "the whole list as [a, b]"
             )
         items = list(node.value)
-        items[int(key)] = _with(items[int(key)], rest, value)
+        if remove and not rest:
+            del items[int(key)]
+        else:
+            items[int(key)] = _with(items[int(key)], rest, value, remove=remove)
         return Node(items, node.place)
+    if remove and key not in node.entries:
+        raise value.place.error(f"the version does not set {key!r}, so there is nothing to remove")
+    if remove and not rest:
+        return Node({k: v for k, v in node.entries.items() if k != key}, node.place)
     below = node.child(key) or Node(None, value.place)
     place = node.place if isinstance(node.value, dict) else value.place
-    return Node(node.entries | {key: _with(below, rest, value)}, place)
+    return Node(node.entries | {key: _with(below, rest, value, remove=remove)}, place)

@@ -2,10 +2,12 @@
 
 from pydantic import ValidationError
 
+from hermes_trials.inputs.limits import MIB
 from hermes_trials.inputs.nodes import Node
 from hermes_trials.inputs.suite_file import CheckOptions
 from hermes_trials.inputs.validation import explain, unknown, validate
 from trials_shared.suite import Case, CheckSpec
+from trials_worker.checks.context import MAX_READ_BYTES
 from trials_worker.checks.registry import check_kinds, parse_check
 
 
@@ -51,5 +53,10 @@ def why_hopeless(check: CheckSpec, case: Case, *, has_judge: bool) -> str | None
             return (
                 f"file_unchanged names {path}, which is not among the files of {case.id!r}; "
                 "add it, or use file_absent"
+            )
+        if case.files[path].size > MAX_READ_BYTES:
+            return (
+                f"file_unchanged reads at most {MAX_READ_BYTES // MIB} MiB, and {path} is larger; "
+                "compare its sha256sum in a `command` check"
             )
     return None

@@ -156,6 +156,10 @@ class Node:
         return Node({k: v for k, v in self.value.items() if not k.startswith("x-")}, self.place)
 
 
+class Switch(str):
+    """An unquoted yes, no, on or off: text to us, and a boolean to Hermes."""
+
+
 def unquoted(text: str, value: bool | int | float) -> Unquoted:
     scalar = Unquoted(text)
     scalar.value = value

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ from hermes_trials.inputs.hermes_files import jobs_by_name, parse_config, parse_
 from hermes_trials.inputs.homes import Home
 from hermes_trials.inputs.nodes import Place
 from hermes_trials.inputs.scrubbing import Scrubber, Withheld
-from hermes_trials.inputs.secrets import is_opaque, is_secret_name
+from hermes_trials.inputs.secrets import is_opaque, is_secret_name, names_a_credential
 from trials_shared.errors import InputError
 from trials_worker.hermes import home as layout
 from trials_worker.hermes.home import Role
@@ -93,7 +93,9 @@ def _is_mentioned(path: str, mentions: str) -> bool:
 
 def _scrub(profile: Profile, cron: dict[str, Any], home: Home) -> None:
     scrubber = Scrubber()
-    profile.variables = _learn_secrets(home, scrubber)
+    profile.variables = set(_variables(home))
+    for name, value in own_secrets(home):
+        scrubber.learn(name, value)
 
     def note(path: str) -> None:
         if scrubber.withheld:
@@ -114,15 +116,18 @@ def _scrub(profile: Profile, cron: dict[str, Any], home: Home) -> None:
             break
 
 
-def _learn_secrets(home: Home, scrubber: Scrubber) -> set[str]:
-    """Has the scrubber look for the home's own keys, and returns the names that `.env` sets."""
-    text = (home.read(layout.DOTENV) or b"").decode("utf-8-sig", "replace")
-    variables = {it.key: it.value for it in parse_stream(io.StringIO(text)) if it.key and it.value}
-    for name, value in variables.items():
-        if is_secret_name(name) or (is_opaque(value) and not name.endswith(("_ID", "_URL"))):
-            scrubber.learn(name if name.isidentifier() else "REDACTED", value)
+def own_secrets(home: Home) -> Iterator[tuple[str, str]]:
+    """The keys in the home's `.env` and logins, each with a name to stand in for it."""
+    for name, value in _variables(home).items():
+        is_random = is_opaque(value) and not name.endswith("_ID")
+        if is_secret_name(name) or names_a_credential(name) or is_random:
+            yield name if name.isidentifier() else "REDACTED", value
     logins = (home.read(layout.LOGINS) or b"").decode(errors="replace")
     for name, value in re.findall(r'"(\w+)"\s*:\s*"([^"]+)"', logins):
         if is_secret_name(name):
-            scrubber.learn("REDACTED", value)
-    return set(variables)
+            yield "REDACTED", value
+
+
+def _variables(home: Home) -> dict[str, str]:
+    text = (home.read(layout.DOTENV) or b"").decode("utf-8-sig", "replace")
+    return {it.key: it.value for it in parse_stream(io.StringIO(text)) if it.key and it.value}

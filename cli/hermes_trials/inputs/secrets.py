@@ -5,11 +5,13 @@ from functools import lru_cache
 
 _SECRET_WORD = re.compile(
     r"\w*(token|secret|password|passwd|passphrase|pwd|apikey)|(access|auth|secret|private)?keys?"
-    r"|(ssh|db|pg|smtp|admin)?pass(code)?|tokens|pw|pin|pat"
+    r"|(ssh|db|pg|smtp|admin)?pass(code)?|tokens|passwords|pw|pin|pat"
     r"|credentials?|cookies?|auth|authorization|bearer|dsn|sig|signature"
 )
 _TRAILING_WORDS = {"hash", "value", "b", "base", "json", "header", "old", "new", "prod", "backup"}
 _INNOCENT_NAMES = {"record_key", "session_key", "provider_key", "public_key", "max_tokens", "pin"}
+_CREDENTIAL = re.compile(r"(password|passwd|passphrase|\bsecret|\bapi ?key)\b")
+_ABOUT_ONE = {"env", "var", "name", "id", "file", "path", "url", "uri", "cmd", "command", "prompt"}
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 KEY_FORMATS = re.compile(
@@ -20,6 +22,8 @@ KEY_FORMATS = re.compile(
     r"|A[KS]IA[A-Z0-9]{16}"
     r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+"
     r"|\d{8,10}:AA[\w-]{30,}"
+    r"|(?<=hooks\.slack\.com/services/)\w+/\w+/\w{20,}"
+    r"|(?<=/api/webhooks/)\d{15,}/[\w-]{40,}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\:,]{40,}(?:-----END [A-Z ]{0,31}-----)?"
     r")",
     re.ASCII,
@@ -46,6 +50,12 @@ def is_secret_name(name: str) -> bool:
 
 def is_password_name(name: str) -> bool:
     return name.lower().endswith(("password", "passwd", "passphrase", "secret", "token"))
+
+
+def names_a_credential(name: str) -> bool:
+    """`API_KEY_WORK` and `password_admin` do; `api_key_env` and `page_token` do not."""
+    words = words_of(name)
+    return bool(_CREDENTIAL.search(" ".join(words))) and words[-1] not in _ABOUT_ONE
 
 
 def is_placeholder(text: str) -> bool:

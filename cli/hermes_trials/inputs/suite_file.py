@@ -1,16 +1,18 @@
 """A suite as it is written. The JSON Schema for editors comes from these models too."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from hermes_trials.inputs import limits
 from hermes_trials.inputs.version_file import ModelFile, Name, Names, Toolsets, listed
-from trials_shared.files import RelativePath
+from trials_shared.files import FileOrFolder, RelativePath
 from trials_shared.model import Spec
 from trials_shared.rules import GateSpec
 from trials_shared.script import Step
-from trials_shared.suite import MockTool, Severity, SimulatedUser
+from trials_shared.suite import MockReply, Severity, SimulatedUser
+from trials_shared.version import ToolSchema
+from trials_worker.checks.matching import ExpectedArguments
 
 TASK_KEYS = ("input", "input_file", "turns", "user", "cron", "run")
 
@@ -18,6 +20,10 @@ TASK_KEYS = ("input", "input_file", "turns", "user", "cron", "run")
 def checked_message(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
+    return _deliverable(text)
+
+
+def _deliverable(text: str) -> str:
     if "\0" in text:
         raise ValueError("must hold no NUL character, which no command line can carry")
     if len(text.encode()) > limits.MAX_TURN_BYTES:
@@ -36,12 +42,26 @@ def _one_line(text: str) -> str:
 
 Message = Annotated[str, AfterValidator(checked_message)]
 Paths = Annotated[
-    list[RelativePath], BeforeValidator(listed, json_schema_input_type=list[str] | str)
+    list[FileOrFolder], BeforeValidator(listed, json_schema_input_type=list[str] | str)
 ]
 
 
 class UserFile(SimulatedUser):
     goal: Message
+
+
+class MockReplyFile(MockReply):
+    args: ExpectedArguments = {}
+
+    @model_validator(mode="after")
+    def _has_one_outcome(self) -> Self:
+        if self.result is not None and self.error is not None:
+            raise ValueError("a reply has a result or an error, not both")
+        return self
+
+
+class MockToolFile(ToolSchema):
+    replies: list[MockReplyFile] = []
 
 
 class CheckOptions(Spec):
@@ -81,7 +101,7 @@ class CaseKeys(Spec):
     """In place of the version's."""
     allowed_tools: Names | None = None
     """Calling any other tool fails the trial."""
-    mock_tools: dict[Name, dict[Name, MockTool]] = {}
+    mock_tools: dict[Name, dict[Name, MockToolFile]] = {}
     """Fixture MCP servers: server, then tool. Each replaces the profile's of that name."""
     checks: list[Any] = []
     collect: Paths = []
@@ -102,6 +122,12 @@ class CaseFile(CaseKeys):
     """One task, and what must hold afterwards."""
 
     id: Annotated[Name, AfterValidator(_one_line)]
+
+
+class CaseLine(CaseFile):
+    """A case in a .jsonl suite, where a command may be given no input."""
+
+    input: Annotated[str, AfterValidator(_deliverable)] | None = None
 
 
 class SuiteFile(Spec):

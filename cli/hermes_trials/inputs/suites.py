@@ -8,7 +8,7 @@ from hermes_trials.inputs.cases import CaseReader, with_defaults
 from hermes_trials.inputs.jsonl import read_jsonl
 from hermes_trials.inputs.models import resolve_model
 from hermes_trials.inputs.nodes import Extent, Node, each
-from hermes_trials.inputs.suite_file import SuiteFile
+from hermes_trials.inputs.suite_file import CaseFile, CaseLine, SuiteFile
 from hermes_trials.inputs.validation import validate
 from hermes_trials.inputs.version_file import ModelFile
 from hermes_trials.inputs.yaml_nodes import read_yaml
@@ -27,12 +27,16 @@ class LoadedSuite(NamedTuple):
 
 def load_suite(path: Path, blobs: Blobs) -> LoadedSuite:
     """The suite in `path`, with its defaults applied and its files stored."""
-    node = read_jsonl(path) if path.suffix.lower() == ".jsonl" else read_yaml(path)
+    is_jsonl = path.suffix.lower() == ".jsonl"
+    node = read_jsonl(path) if is_jsonl else read_yaml(path)
     node = node.without_own_keys().without_blanks()
     _require_cases(node)
     written = validate(SuiteFile, node)
     reader = CaseReader(
-        blobs, has_judge=written.judge is not None, has_simulator=written.simulator is not None
+        CaseLine if is_jsonl else CaseFile,
+        blobs,
+        has_judge=written.judge is not None,
+        has_simulator=written.simulator is not None,
     )
     suite = Suite(
         name=written.name or path.stem,

@@ -7,13 +7,14 @@ from typing import Any
 
 from hermes_trials.inputs import disk
 from hermes_trials.inputs.changes import apply_change
-from hermes_trials.inputs.disk import Content
+from hermes_trials.inputs.command_files import command_files
 from hermes_trials.inputs.homes import FolderHome
 from hermes_trials.inputs.mcp_schemas import read_mcp_schemas
 from hermes_trials.inputs.models import resolve_model
-from hermes_trials.inputs.nodes import Node, ProblemsError
+from hermes_trials.inputs.nodes import Node, ProblemsError, Switch, unquoted
 from hermes_trials.inputs.profiles import Profile, read_profile
 from hermes_trials.inputs.scrubbing import Scrubber
+from hermes_trials.inputs.secrets import KEY_FORMATS, is_placeholder
 from hermes_trials.inputs.validation import validate
 from hermes_trials.inputs.version_file import GitFile, ModelFile, VersionFile
 from hermes_trials.inputs.yaml_nodes import read_yaml
@@ -42,8 +43,10 @@ def load_version(path: Path, blobs: Blobs, changes: Sequence[str] = ()) -> Versi
     if not node.entries or "cases" in node.entries:
         raise node.place.error("this is no version; one starts like `hermes: 0.19.0`")
     node = reduce(apply_change, changes, node.without_own_keys()).without_blanks()
+    if config := node.child("config"):
+        node = Node(node.entries | {"config": _as_hermes_reads(config)}, node.place)
     written = validate(VersionFile, node)
-    if problems := [*_misplaced_keys(node), *_secrets_in_config(written, node)]:
+    if problems := [*_misplaced_keys(node), *_secrets_in_config(written, node), *_keys_in(node)]:
         raise ProblemsError(problems)
     profile = _profile(written, node)
     name = written.name or (path.resolve().parent.name if path.stem == "version" else path.stem)
@@ -55,7 +58,7 @@ def load_version(path: Path, blobs: Blobs, changes: Sequence[str] = ()) -> Versi
         packages=written.packages,
         command=written.command,
         image=written.image,
-        files=disk.store(_command_files(written, node), blobs),
+        files=disk.store(command_files(written, node), blobs),
         profile=disk.store(profile.files.items(), blobs),
         cron_jobs=profile.cron_jobs,
         profile_config=profile.config,
@@ -70,6 +73,18 @@ def load_version(path: Path, blobs: Blobs, changes: Sequence[str] = ()) -> Versi
         sandbox=SandboxSpec(**dict(written.sandbox)),
         labels=written.labels,
     )
+
+
+def _as_hermes_reads(node: Node) -> Node:
+    """Written out as text, the `no` of `enabled: no` would switch the thing on."""
+    match node.value:
+        case Switch():
+            return Node(unquoted(node.value, node.value.lower() in ("yes", "on")), node.place)
+        case dict():
+            return Node({key: _as_hermes_reads(it) for key, it in node.value.items()}, node.place)
+        case list():
+            return Node([_as_hermes_reads(it) for it in node.value], node.place)
+    return node
 
 
 def _misplaced_keys(node: Node) -> Iterator[str]:
@@ -96,6 +111,15 @@ def _secrets_in_config(written: VersionFile, node: Node) -> Iterator[str]:
             f"version is stored and shown; write ${{{variable}}} there, and name that variable in "
             "sandbox.pass_env or as a provider's api_key_env"
         )
+
+
+def _keys_in(node: Node) -> Iterator[str]:
+    for key in filter(node.entries.__contains__, ("command", "labels")):
+        if not all(map(is_placeholder, KEY_FORMATS.findall(str(node.entries[key].data)))):
+            yield (
+                f"{node.at(key)}: {key} holds a secret, and a version is stored and shown; "
+                "set it in a variable, and name that in sandbox.pass_env"
+            )
 
 
 def _path(node: Node) -> Path:
@@ -144,28 +168,3 @@ def _schemas(node: Node, server: str) -> dict[str, ToolSchema]:
     given = node.entries["mcp_schemas"].entries[server]
     with given.place.blamed():
         return read_mcp_schemas(_path(given))
-
-
-def _command_files(written: VersionFile, node: Node) -> Iterator[tuple[str, Content]]:
-    if isinstance(written.files, dict):
-        if clash := disk.file_and_folder(written.files):
-            raise node.at("files").error(f"{clash} cannot be both a file and a folder")
-        yield from disk.inline(written.files)
-        return
-    given = node.entries["files"]
-    for entry in given.items if isinstance(written.files, list) else [given]:
-        path = _path(entry)
-        inside = Path(str(entry.value))
-        if inside.is_absolute() or ".." in inside.parts or inside.parts[:1] == ("~",):
-            inside = Path(path.resolve().name)
-        with entry.place.blamed():
-            if path.is_file():
-                yield inside.as_posix(), disk.read_file(path)
-                continue
-            prefix = inside if isinstance(written.files, list) else Path()
-            for name, content in disk.walk(path, _is_program_file):
-                yield (prefix / name).as_posix(), content
-
-
-def _is_program_file(path: str) -> bool:
-    return Path(path).name not in (".env", ".git", ".venv", "__pycache__", ".hermes-trials")

@@ -13,14 +13,17 @@ from ruamel.yaml.reader import ReaderError
 
 from hermes_trials.inputs import limits
 from hermes_trials.inputs.disk import read_text
-from hermes_trials.inputs.nodes import Node, Place, too_deep, unquoted
+from hermes_trials.inputs.nodes import Node, Place, Switch, too_deep, unquoted
 
 _NULL = re.compile(r"|~|null|Null|NULL")
 _BOOLEAN = re.compile(r"true|True|TRUE|false|False|FALSE")
+_SWITCH = re.compile(r"yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _BASED_INTEGER = re.compile(r"0o[0-7]{1,100}|0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]{1,100}(\.[0-9]*)?)([eE][-+]?[0-9]{1,2})?")
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)")
+_NUMBER_SIGN = re.compile(r" #[\d\[\\]")
+"""As in `order #12` or `order #[0-9]+`, where no comment was meant."""
 _NO_BREAK_SPACE = re.compile(r"^[ -]*(\w+:)?\xa0", re.MULTILINE)
 
 _HINTS = {
@@ -43,8 +46,7 @@ def parse_yaml(text: str, place: Place, *, numbered: bool = True) -> Node:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            stream = YAML(typ="safe", pure=True).parse(text)
-            return _Builder(stream, place, numbered).document()
+            return _Builder(text, place, numbered).document()
     except MarkedYAMLError as error:
         if odd := _NO_BREAK_SPACE.search(text, 0, error.problem_mark.index):
             cause = "not valid YAML: this line has a no-break space where a plain one belongs"
@@ -67,8 +69,9 @@ def syntax_cause(error: Any) -> str:
 
 
 class _Builder:
-    def __init__(self, stream: Iterator[events.Event], place: Place, numbered: bool) -> None:
-        self._stream = stream
+    def __init__(self, text: str, place: Place, numbered: bool) -> None:
+        self._text = text
+        self._stream: Iterator[events.Event] = YAML(typ="safe", pure=True).parse(text)
         self._place = place
         self._numbered = numbered
         self._anchors: dict[str, Node] = {}
@@ -97,10 +100,7 @@ class _Builder:
         if tag and not _STANDARD_TAG.fullmatch(tag):
             raise place.error("YAML tags are not supported; put text that starts with ! in quotes")
         if isinstance(event, events.ScalarEvent):
-            is_text = tag.endswith(("!", ":str")) if tag else event.style is not None
-            node = Node(
-                whole_characters(event.value, place) if is_text else _plain(event.value), place
-            )
+            node = Node(self._scalar(event, place), place)
         elif isinstance(event, events.SequenceStartEvent):
             node = Node(list(self._children(depth)), place)
         else:
@@ -109,6 +109,17 @@ class _Builder:
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
+
+    def _scalar(self, event: events.ScalarEvent, place: Place) -> str | None:
+        if event.tag.endswith(("!", ":str")) if event.tag else event.style is not None:
+            return whole_characters(event.value, place)
+        value = _plain(event.value)
+        if type(value) is str and _NUMBER_SIGN.match(self._text, event.end_mark.index):
+            raise place.error(
+                "YAML drops the text from # on; put the whole text in quotes, or for a comment "
+                "put a space after the #"
+            )
+        return value
 
     def _children(self, depth: int) -> Iterator[Node]:
         while isinstance(event := next(self._stream), events.NodeEvent):
@@ -143,6 +154,8 @@ def _plain(text: str) -> str | None:
         return None
     if _BOOLEAN.fullmatch(text):
         return unquoted(text, text.lower() == "true")
+    if _SWITCH.fullmatch(text):
+        return Switch(text)
     if _INTEGER.fullmatch(text):
         return unquoted(text, int(text))
     if _BASED_INTEGER.fullmatch(text):

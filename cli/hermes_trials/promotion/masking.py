@@ -5,13 +5,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
-
+from hermes_trials.inputs.homes import FolderHome
+from hermes_trials.inputs.profiles import own_secrets
 from hermes_trials.inputs.scrubbing import Scrubber
-from hermes_trials.inputs.secrets import is_opaque, is_secret_name
 from hermes_trials.promotion.conversation import Conversation, is_mcp, map_texts
 from trials_shared.trajectory import ToolCall
-from trials_worker.hermes.home import DOTENV, Role, role_of
+from trials_worker.hermes.home import Role, role_of
 from trials_worker.hermes.tool_results import result_object
 from trials_worker.lenient_json import as_text
 
@@ -38,12 +37,8 @@ class Masker:
 
     def learn_from(self, home: Path) -> None:
         """The keys of the Hermes that held the conversation, whatever they look like."""
-        if not (home / DOTENV).is_file():
-            return
-        with (home / DOTENV).open(encoding="utf-8-sig", errors="replace") as file:
-            for name, value in dotenv_values(stream=file, interpolate=False).items():
-                if value and (is_secret_name(name) or is_opaque(value)):
-                    self._scrubber.learn("REDACTED", value)
+        for _, value in own_secrets(FolderHome(home)):
+            self._scrubber.learn("REDACTED", value)
 
     def conversation(self, conversation: Conversation) -> Conversation:
         # Twice, so that a secret is also found in the text before the place that gives it away.

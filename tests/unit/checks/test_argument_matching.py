@@ -56,6 +56,9 @@ def test_an_argument_may_be_called_regex():
         ({"regex": "("}, "is not a valid regex"),
         ({"contains": ""}, "contains: String should have at least 1"),
         ({"contains": ["a"]}, "contains: Input should be a valid string"),
+        ({"Regex": "rm"}, "did you mean 'regex'"),
+        ({"contians": "rm"}, "did you mean 'contains'"),
+        ({"regex": "rm", "flags": "i"}, "takes no options"),
         ({"regexp": "rm"}, "did you mean 'regex'"),
     ],
 )

@@ -61,3 +61,24 @@ def test_a_bad_line_is_named(folder, line, cause):
     message = folder.refusal(folder.suite, text, "suite.jsonl")
     assert message.startswith("suite.jsonl:3: ")
     assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("more", "turn"),
+    [
+        (', "input": "a", "tag": "t", "timeout_s": 3, "inputs": 1, "metadata": {"a": []}', "a"),
+        (', "input": "a", "user": "ann", "run": 2', "a"),
+        (', "input": "a", "expected_contains": [""], "expected_regex": []', "a"),
+        (', "input": ""', ""),
+        ("", ""),
+    ],
+)
+def test_what_the_harness_lets_pass(folder, more, turn):
+    case = folder.case(f'{{"expected_exit_code": "2"{more}}}', "suite.jsonl")
+    assert (case.turns, case.user, case.run) == ([turn], None, None)
+    assert [check.params for check in case.checks] == [{"code": 2}]
+
+
+def test_a_misnamed_input_is_not_taken_for_an_empty_one(folder):
+    line = '{"prompt": "a", "expected_exit_code": 0}'
+    assert "needs a task" in folder.refusal(folder.suite, line, "suite.jsonl")

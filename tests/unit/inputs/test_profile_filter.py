@@ -29,6 +29,16 @@ PROFILED = "hermes: 0.19.0\nprofile: home\n"
         ("s: https://h/aBxQeRtYuIkLmNpZ", "s: https://h/${S}"),
         ("s: The password is hunter2.", "s: The password is ${S}."),
         ("s: PGPASSWORD=swordfish psql", "s: PGPASSWORD=${S} psql"),
+        ("s: {env: {API_KEY_WORK: abc}}", "s: {env: {API_KEY_WORK: '${S_API_KEY_WORK}'}}"),
+        ("password_admin: fish-6", "password_admin: ${PASSWORD_ADMIN}"),
+        ("passwords: [fish]", "passwords: ['${PASSWORDS_0}']"),
+        ("secrets: {stripe: fish-9}", "secrets: {stripe: '${SECRETS_STRIPE}'}"),
+        ("auth: {value: fish}", "auth: {value: '${AUTH}'}"),
+        ("token: ${A:-fish}", "token: ${TOKEN}"),
+        ("s: [{name: API_KEY, value: abc}]", "s: [{name: API_KEY, value: '${S_API_KEY}'}]"),
+        ("s: {args: [-u, 'bob:swordfish2']}", "s: {args: [-u, 'bob:${S_U}']}"),
+        ("s: curl -u bob:swordfish2 h", "s: curl -u bob:${S} h"),
+        ("s: run PASSWORD='two words' now", "s: run PASSWORD='${S}' now"),
         ("odd: 9f8e7d6c5b4a39281706f5e4", "odd: ${ODD}"),
         ("odd: use ghp_abcdefghijklmnopqrst now", "odd: use ${ODD} now"),
         (
@@ -63,6 +73,7 @@ def test_settings_that_only_sound_secret_stay():
         "export OPENAI_API_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxx",
         "token = args.token\napi_key=os.environ['API_KEY']\nkey = parseBase64HeaderValue",
         "postgres://user:password@localhost/db",
+        "password = args.password2\nPASSWORD=$1\nSECRET=sys.argv[1]\ndocker run -u 1000:1000",
         "commit 9f8e7d6c5b4a39281706f5e4d3c2b1a098765432",
     ],
 )
@@ -139,3 +150,17 @@ def test_a_bad_config_is_refused(folder, text, cause):
     message = folder.refusal(folder.version, PROFILED)
     assert cause in message
     assert "hunter2" not in message
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("export DB_PASSWORD=%s", "Tr0ub4dor3"),
+        ('password = "%s"', "Tr0ub4dor&3"),
+        ('{"api_key": "%s"}', "abc-123-def"),
+        ("Post to https://hooks.slack.com/services/%s.", "T01/B02/" + "a1B2" * 6),
+        ("https://discord.com/api/webhooks/%s", "1" * 18 + "/" + "a1B2" * 17),
+    ],
+)
+def test_a_credential_in_a_skill_or_script_is_replaced(text, secret):
+    assert Scrubber().text(text % secret, "SKILL.md") == text % "${REDACTED}"

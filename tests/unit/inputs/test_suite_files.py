@@ -5,6 +5,7 @@ import pytest
 from hermes_trials.inputs import limits
 from hermes_trials.inputs.suites import load_suite
 from trials_shared.suite import Severity, Suite
+from trials_worker import workspace
 
 CLEAN = """\
 name: поддержка
@@ -244,3 +245,42 @@ def test_a_folder_with_too_many_files_is_refused(folder, monkeypatch):
         folder.write(f"work/{name}", name)
     message = folder.refusal(folder.suite, CHECKED + "    workspace: work\n")
     assert "work holds more than the limit of 3 files" in message
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("checks:\n  - answer_contains: Order #12", "YAML drops the text from # on"),
+        ("checks:\n  - answer_matches: order #[0-9]+", "YAML drops the text from # on"),
+        ("checks: [file_absent: '*.tmp']", "must be one path in the workspace"),
+        ("checks: [file_absent: ~/notes]", "must be one path in the workspace"),
+        (r'checks: [answer_matches: "\brm\b"]', "is a backspace"),
+        ("mock_tools: {s: {t: {replies: [args: {a: {regex: (}}]}}}", "not a valid regex"),
+        ("mock_tools: {s: {t: {replies: [{result: a, error: b}]}}}", "not both"),
+    ],
+)
+def test_what_would_silently_mean_something_else(folder, line, cause):
+    text = f"cases:\n- id: a\n  input: a\n  allowed_tools: []\n  {line}"
+    assert cause in folder.refusal(folder.suite, text)
+
+
+def test_loose_but_clear_spellings(folder):
+    case = folder.case("""
+        cases:
+          - id: a  #1
+            input: a # 2
+            timeout: 5 #300
+            collect: out/
+            checks: [allowed_tools: t]
+            mock_tools: {s: {t: {replies: [args: {id: {contains: 12}}]}}}
+    """)
+    assert (case.collect, case.checks[0].params) == (["out"], {"names": ["t"]})
+    assert case.mock_tools["s"]["t"].replies[0].args == {"id": {"contains": "12"}}
+
+
+def test_a_file_too_large_to_compare_is_refused_before_the_run(folder):
+    folder.write("data/big", bytes(workspace.MAX_FILE_BYTES))
+    text = "cases: [{id: a, input: a, workspace: data, checks: [file_unchanged: big]}]"
+    assert folder.case(text).files["big"].size == workspace.MAX_FILE_BYTES
+    folder.write("data/big", bytes(workspace.MAX_FILE_BYTES + 1))
+    assert "reads at most 8 MiB" in folder.refusal(folder.suite, text)

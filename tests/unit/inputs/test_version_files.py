@@ -30,7 +30,7 @@ def test_every_key_survives_the_trip_to_a_worker(folder):
         labels: {{release: 1.10}}
     """)
     assert (version.name, version.hermes, version.labels) == ("v", "0.20", {"release": "1.10"})
-    assert version.config == {"agent": {"max_turns": 30}, "approvals": {"mode": "off"}}
+    assert version.config == {"agent": {"max_turns": 30}, "approvals": {"mode": False}}
     assert version.sandbox == SandboxSpec(pass_env=["A"])
     assert version.model.price == Price(input=3, output=15, cache_read=0.3)
     assert version.mcp_schemas["shop"]["get"].input_schema == {"maxItems": 2}
@@ -185,3 +185,38 @@ def test_a_mistake_is_named_with_its_place(folder, text, change, start):
 def test_a_key_in_a_version_is_refused_and_not_repeated(folder, text, change):
     message = folder.refusal(folder.version, HERMES + text, *filter(None, [change]))
     assert KEY[-12:] not in message
+
+
+def test_without_files_a_command_brings_those_that_it_names(folder):
+    for name in ("bin/agent.py", "other.py", ".env"):
+        folder.write(name, "x")
+    version = folder.version(f"command: [/bin/sh, ./bin/agent.py, .env, bin, {'x' * 5000}]")
+    assert folder.contents(version.files) == {"bin/agent.py": b"x"}
+
+
+def test_a_map_of_files_holds_texts_and_not_paths(folder):
+    folder.write("src/a.py", "x")
+    message = folder.refusal(folder.version, "command: [x]\nfiles: {agent.py: src/a.py}")
+    assert message.startswith("v.yaml:2: agent.py would hold the name of a file")
+
+
+@pytest.mark.parametrize("text", ["command: [x, --key, %s]", HERMES + "labels: {a: %s}"])
+def test_a_key_outside_the_config_is_refused_unseen(folder, text):
+    message = folder.refusal(folder.version, text % "sk-abcdefghij1234567890")
+    assert "holds a secret" in message
+    assert "abcdefghij" not in message
+
+
+def test_switches_in_the_config_mean_what_they_do_to_hermes(folder):
+    text = HERMES + "name: no\nconfig: {a: no, b: [On], c: 'no'}"
+    assert folder.version(text).name == "no"
+    config = folder.version(text, "config.d=off").config
+    assert config == {"a": False, "b": [True], "c": "no", "d": False}
+
+
+def test_a_change_with_no_value_removes_the_key_at_any_depth(folder):
+    text = HERMES + "sandbox: {memory: 1g}\ntoolsets: [a, b]\nconfig: {a: 1, b: 2}"
+    version = folder.version(text, "sandbox.memory=", "toolsets.0=", "config.a=", "config.b=null")
+    assert (version.sandbox.memory, version.toolsets) == (2 * 2**30, ["b"])
+    assert version.config == {"b": None}
+    assert "nothing to remove" in folder.refusal(folder.version, text, "config.c=")

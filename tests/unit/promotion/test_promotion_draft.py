@@ -150,6 +150,8 @@ def test_code_and_ids_are_not_secrets():
 
 def test_the_homes_own_keys_are_masked_whatever_they_look_like(tmp_path):
     (tmp_path / ".env").write_text("SHOP_TOKEN='open-sesame'\nREGION=eu-central\n")
+    (tmp_path / "auth.json").write_text('{"nous": {"refresh_token": "from-the-login"}}')
     masker = Masker()
     masker.learn_from(tmp_path)
+    assert masker.text("from-the-login") == "${REDACTED}"
     assert masker.text("open-sesame in eu-central") == "${REDACTED} in eu-central"

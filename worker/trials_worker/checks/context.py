@@ -10,6 +10,9 @@ from trials_shared.suite import Severity
 from trials_shared.tool_names import is_named
 from trials_shared.trajectory import ToolCall, Trajectory
 
+MAX_READ_BYTES = 8 * 2**20
+"""The largest file that `Workspace.read` gives."""
+
 
 class CommandResult(NamedTuple):
     exit_code: int | None

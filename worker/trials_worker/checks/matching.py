@@ -15,10 +15,16 @@ _OPERANDS: dict[str, TypeAdapter[str]] = {
 }
 # Taken as literal maps, these would match nothing and so switch a guard off.
 _MISSPELT = {"contain": "contains", "regexp": "regex", "matches": "regex"}
+_REGEX_OPTIONS = {"flags", "ignore_case", "ignorecase", "case_sensitive"}
 
 
 def _is_test(expected: dict[str, Any]) -> bool:
     return bool(expected) and expected.keys() <= _OPERANDS.keys()
+
+
+def _meant(key: str) -> str | None:
+    jumbled = (name for name in _OPERANDS if sorted(name) == sorted(key.lower()))
+    return next(jumbled, _MISSPELT.get(key.lower()))
 
 
 def _read_operand(operator: str, operand: object) -> str:
@@ -37,8 +43,10 @@ def _read(data: Any) -> Any:
             return data.value if survives else str(data)
         case dict() if _is_test(data):
             return {key: _read_operand(key, operand) for key, operand in data.items()}
-        case dict() if len(data) == 1 and (meant := _MISSPELT.get(next(iter(data)))):
+        case dict() if len(data) == 1 and (meant := _meant(str(next(iter(data))))):
             raise ValueError(f"unknown test {next(iter(data))!r}; did you mean {meant!r}?")
+        case dict() if data.keys() & _OPERANDS and data.keys() & _REGEX_OPTIONS:
+            raise ValueError("a test takes no options; to ignore case write {regex: '(?i)…'}")
         case dict():
             return {str(key): _read(value) for key, value in data.items()}
         case list():

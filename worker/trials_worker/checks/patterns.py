@@ -15,6 +15,8 @@ class TooSlowError(Exception):
 
 
 def _compiles(pattern: str) -> str:
+    if "\b" in pattern:
+        raise ValueError(r"in double quotes \b is a backspace; write \\b, or use single quotes")
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError) as error:

@@ -1,6 +1,8 @@
 """Checks on which tools the agent had and called."""
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from trials_shared.tool_names import canonical
 from trials_shared.trajectory import ToolCall
@@ -10,6 +12,14 @@ from trials_worker.checks.matching import ExpectedArguments, ExpectedResult, has
 from trials_worker.checks.wording import brief, counted, listed
 
 LOOKUP_TOOLS = ("skills_list", "skill_view", "tool_search", "tool_describe")
+
+ToolNames = Annotated[
+    list[Text],
+    BeforeValidator(
+        lambda names: [names] if isinstance(names, str) else names,
+        json_schema_input_type=list[Text] | Text,
+    ),
+]
 
 
 class CallCheck(Check):
@@ -135,7 +145,7 @@ class AllowedTools(Check):
     """No other tool was called. Looking up skills or tools is always allowed."""
 
     per_turn = True
-    names: list[Text]
+    names: ToolNames
 
     def describe(self) -> str:
         return ", ".join(self.names) or "none"

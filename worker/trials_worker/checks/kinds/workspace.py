@@ -3,11 +3,11 @@
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator
 
 from trials_shared.blobs import digest_of
 from trials_shared.faults import FaultError, FaultKind
-from trials_shared.files import RelativePath
+from trials_shared.files import FileOrFolder
 from trials_worker.checks.check import Check, Evaluation, Stage, Text, broken, held, unmet
 from trials_worker.checks.context import Context
 from trials_worker.checks.wording import brief
@@ -15,12 +15,15 @@ from trials_worker.checks.wording import brief
 _DURATION = re.compile(r"\b\d+(\.\d+)?(?= ?m?s\b)")
 
 
-def _without_final_slash(path: object) -> object:
-    return path.removesuffix("/") if isinstance(path, str) else path
+def _literal(path: str) -> str:
+    """Nothing would be found at such a path, so `file_absent` could never fail."""
+    if "*" in path or path.startswith(("~/", "$HOME/")):
+        raise ValueError("must be one path in the workspace; for * or ~ use a `command` check")
+    return path
 
 
 class FileCheck(Check):
-    path: Annotated[RelativePath, BeforeValidator(_without_final_slash)]
+    path: Annotated[FileOrFolder, AfterValidator(_literal)]
 
     def describe(self) -> str:
         return self.path
