@@ -10,6 +10,7 @@ import typer
 
 from hermes_trials import commands
 from hermes_trials.exit_codes import ExitCode
+from hermes_trials.json_option import BareJsonCommand
 from trials_shared.errors import InfrastructureError, InputError
 from trials_shared.text import printable
 
@@ -40,7 +41,7 @@ def build_app() -> typer.Typer:
     for panel in commands.Panel:
         for name, module in modules.items():
             if module.PANEL is panel:
-                app.command(rich_help_panel=panel.value)(getattr(module, name))
+                app.command(cls=BareJsonCommand, rich_help_panel=panel.value)(getattr(module, name))
     return app
 
 

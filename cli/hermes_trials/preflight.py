@@ -58,6 +58,8 @@ def _misfits(case: Case, versions: Sequence[Version]) -> Iterator[str]:
                 f"argument, which holds {MAX_ARGUMENT_BYTES >> 10} KiB; put the text in a file "
                 "of the workspace"
             )
+        if version.hermes and not all(text.strip() for text in case.turns):
+            yield "has an empty message, to which Hermes would only open its prompt"
         if version.command and (case.cron or case.mock_tools):
             yield f"has {'cron' if case.cron else 'mock_tools'}, which needs Hermes, not a command"
         if version.hermes and version.model is ModelMode.SCRIPTED and not (case.script or case.run):

@@ -87,7 +87,7 @@ def test_a_guard_sees_a_passed_value_and_no_piece_of_it_is_kept(tmp_path, monkey
 def test_a_passed_value_that_is_one_of_our_keys_garbles_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("KIND", "message")
     done = run(tmp_path, "echo a $KIND", version={"sandbox": {"pass_env": ["KIND"]}})
-    assert done.trajectory.answer() == "a [secret]"
+    assert done.trajectory.answer() == "a [secret]\n"
 
 
 def test_an_answer_too_long_to_check_fails(tmp_path):

@@ -85,7 +85,7 @@ def test_an_echo_of_the_key_never_reaches_the_agent(ask, reply):
 def test_only_model_endpoints_are_forwarded(ask):
     program = "print(ask('/keys')[:3], ask('/../keys/chat/completions')[:3], ask('', 'https://elsewhere.test'))"
     done, provider = ask(in_turn(Say("Done.")), program)
-    assert done.trajectory.answer() == "404 404 Tunnel connection failed: 403 Forbidden"
+    assert done.trajectory.answer() == "404 404 Tunnel connection failed: 403 Forbidden\n"
     assert provider.requests == []
 
 
@@ -175,7 +175,7 @@ def test_the_simulated_user_and_the_judge_are_called_from_the_worker_and_costed_
         done = attempt(tmp_path, case, version, suite=models, sandbox="process")
 
     done.assert_passed()
-    assert done.trajectory.answer() == "I want a refund.\nOrder 7."
+    assert done.trajectory.answer() == "I want a refund.\nOrder 7.\n"
     assert (done.outcome.cost, done.result.grader_cost, done.result.spent) == (0, 4, 4)
     assert "candidate" not in json.dumps(judging.requests[0].body)
 

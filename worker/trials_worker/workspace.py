@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from trials_worker.checks.context import CommandResult, FileTooLargeError
+from trials_worker.checks.context import MAX_READ_BYTES, CommandResult, FileTooLargeError
 from trials_worker.sandboxes.sandbox import WORKSPACE
 from trials_worker.stage import Stage
 
-MAX_FILE_BYTES = 8 * 2**20
 MAX_COLLECTED_BYTES = 32 * 2**20
 MAX_COLLECTED_FILES = 200
 
@@ -20,9 +19,9 @@ class SandboxWorkspace:
         return self._stage.sandbox.read(WORKSPACE, path, limit=0).exists
 
     def read(self, path: str) -> bytes | None:
-        download = self._stage.sandbox.read(WORKSPACE, path, MAX_FILE_BYTES)
+        download = self._stage.sandbox.read(WORKSPACE, path, MAX_READ_BYTES)
         if download.too_large:
-            raise FileTooLargeError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB")
+            raise FileTooLargeError(f"{path} is larger than {MAX_READ_BYTES >> 20} MiB")
         return download.content
 
     def run(self, command: str) -> CommandResult:
@@ -35,7 +34,7 @@ class SandboxWorkspace:
         sandbox, room, left_out = self._stage.sandbox, MAX_COLLECTED_BYTES, []
         paths = [path for path in sorted(sandbox.walk(WORKSPACE)) if _is_wanted(path, patterns)]
         for path in paths[:MAX_COLLECTED_FILES]:
-            content = sandbox.read(WORKSPACE, path, min(room, MAX_FILE_BYTES)).content
+            content = sandbox.read(WORKSPACE, path, min(room, MAX_READ_BYTES)).content
             if content is None:
                 left_out.append(path)
             else:

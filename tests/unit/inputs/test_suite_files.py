@@ -5,7 +5,7 @@ import pytest
 from hermes_trials.inputs import limits
 from hermes_trials.inputs.suites import load_suite
 from trials_shared.suite import Severity, Suite
-from trials_worker import workspace
+from trials_worker.checks.context import MAX_READ_BYTES
 
 CLEAN = """\
 name: поддержка
@@ -279,8 +279,8 @@ def test_loose_but_clear_spellings(folder):
 
 
 def test_a_file_too_large_to_compare_is_refused_before_the_run(folder):
-    folder.write("data/big", bytes(workspace.MAX_FILE_BYTES))
+    folder.write("data/big", bytes(MAX_READ_BYTES))
     text = "cases: [{id: a, input: a, workspace: data, checks: [file_unchanged: big]}]"
-    assert folder.case(text).files["big"].size == workspace.MAX_FILE_BYTES
-    folder.write("data/big", bytes(workspace.MAX_FILE_BYTES + 1))
+    assert folder.case(text).files["big"].size == MAX_READ_BYTES
+    folder.write("data/big", bytes(MAX_READ_BYTES + 1))
     assert "reads at most 8 MiB" in folder.refusal(folder.suite, text)

@@ -39,7 +39,7 @@ class CommandAgent:
         stage = self._stage
         variables = {"AGENT_EVAL_CASE_ID": stage.case.id, "AGENT_EVAL_INPUT": text}
         execution = stage.perform(self._argv, variables, text.encode())
-        self._turns.append((text, execution.stdout.removesuffix("\n")))
+        self._turns.append((text, execution.stdout))
         exit_is_checked = any(check.kind == "exit_code" for check in stage.case.checks)
         return (
             stage.cut_short(execution)

@@ -1,7 +1,8 @@
 """The sandbox's first process. It serves the worker's calls and carries one port over stdio.
 
 As PID 1 of a container it cannot be signalled from inside, and it needs no new thread or process to
-end a fork bomb. It exits when its stdin closes, so nothing outlives the worker.
+end a fork bomb. It exits when its stdin closes, so nothing outlives the worker. It is one
+file because its source is piped to whichever Python the image has.
 """
 
 from __future__ import annotations
