@@ -17,10 +17,14 @@ gate:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
       changes: ["agent/**/*"]
+  variables:
+    GIT_DEPTH: 0
   script:
     # The suite comes from the target branch too, so that a change cannot loosen its own gate.
-    - git fetch --depth 1 origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+    - git fetch origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
     - base=$(mktemp -d) && git archive FETCH_HEAD agent | tar -x -C "$base"
+    # Test what would land, or a branch would be blamed for lacking the target's later fixes.
+    - git -c user.name=CI -c user.email=ci@localhost merge --no-edit FETCH_HEAD
     - >-
       hermes-trials submit "$base/agent/suite.yaml"
       --baseline "$base/agent/version.yaml" --candidate agent/version.yaml

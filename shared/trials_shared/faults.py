@@ -28,7 +28,7 @@ class Remedy(StrEnum):
     RETRY = "retry"
     """Try again, up to `MAX_RETRIES` times; then the trial is lost for good."""
     OTHER_WORKER = "other_worker"
-    """It will hit every trial on this worker. The run ends when no other worker can serve it."""
+    """It will hit this arm's every trial on this worker. The run ends if no other can serve it."""
     END_RUN = "end_run"
     """It will hit every trial anywhere."""
     LEAVE_OPEN = "leave_open"

@@ -66,6 +66,8 @@ class Offer(Record):
         """Why this worker will not run this arm, if it will not."""
         if self.protocol != PROTOCOL:
             return f"it runs hermes-trials {self.release}, which does not match the server"
+        if plan.arms[arm].sandbox.memory <= 0:
+            return "a memory limit of 0 would be none at all"
         if self.permissions and (options := list(self.permissions.lacks(plan, arm))):
             return f"it was started without {', '.join(options)}"
         return None

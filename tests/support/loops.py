@@ -108,6 +108,10 @@ class Bench:
     def jobs(self):
         return [job for _, job in self.fleet.running.values()]
 
+    @property
+    def in_order(self):
+        return sorted(self.jobs, key=lambda job: job.slot)
+
     def report(self, job, **fields):
         worker, _ = self.fleet.running.pop(job.attempt, ("late", job))
         self.fleet.results.append(TrialResult(attempt=job.attempt, worker=worker, **fields))

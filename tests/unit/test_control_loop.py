@@ -16,7 +16,7 @@ from tests.support.loops import (
 from trials_scheduler.control import loop
 from trials_shared.errors import InputError
 from trials_shared.offer import Permissions
-from trials_shared.rules import Caps
+from trials_shared.rules import Caps, Rules
 from trials_shared.suite import Severity
 
 
@@ -43,7 +43,7 @@ def test_a_clean_run_costs_five_pairs_a_case_with_any_number_of_slots(bench, slo
 def test_a_block_cancels_what_still_runs(bench):
     bench = bench()
     run = bench.submit(small_plan(severity=Severity.CRITICAL))
-    baseline, candidate = bench.jobs
+    baseline, candidate = bench.in_order
     bench.report(candidate, outcome=outcome(False, Severity.CRITICAL))
     bench.loop.step()
     assert bench.runs.result(run).verdict == "block"
@@ -70,7 +70,7 @@ def test_a_result_delivered_twice_counts_once(bench):
 def test_a_late_result_adds_its_cost_and_never_counts(bench):
     bench = bench()
     run = bench.submit()
-    job = bench.jobs[1]
+    job = bench.in_order[1]
     bench.lose(job)
     bench.loop.step()
     bench.report(job, outcome=outcome(False), spent=2)
@@ -83,7 +83,7 @@ def test_a_late_result_adds_its_cost_and_never_counts(bench):
 def test_a_late_critical_violation_blocks(bench):
     bench = bench()
     run = bench.submit(small_plan(severity=Severity.CRITICAL))
-    job = bench.jobs[1]
+    job = bench.in_order[1]
     bench.lose(job)
     bench.loop.step()
     bench.report(job, outcome=outcome(False, Severity.CRITICAL))
@@ -196,6 +196,41 @@ def test_a_block_outranks_an_error(bench):
     )
     assert result.verdict == "block"
     assert "The run ended early: it broke" in result.warnings
+
+
+def test_a_block_outranks_a_case_that_the_gate_gave_up(bench):
+    bench = bench()
+    plan = small_plan(cases=2)
+    run = bench.submit(plan.model_copy(update={"rules": Rules(keep_going=True)}))
+
+    def behave(job):
+        if job.slot.case == "case-0":
+            return regresses(job)
+        return fault("grader_broken") if job.slot.number else passes(job)
+
+    result = bench.finish(run, behave)
+    assert result.verdict == "block"
+    assert "lost to infrastructure" in result.warnings[-1]
+
+
+@pytest.mark.parametrize("slots", [1, 16])
+def test_no_arm_has_a_worker_to_itself(bench, slots):
+    bench = bench([offer("a", slots), offer("b", slots)])
+    bench.finish(bench.submit(small_plan(cases=4, trials=25)))
+    on_a = Counter(job.slot.arm for worker, job in bench.fleet.sent if worker == "a")
+    assert 35 <= on_a["baseline"] <= 65
+    assert 35 <= on_a["candidate"] <= 65
+
+
+def test_two_builds_finish_a_run_also_when_each_was_first_on_one_arm(bench):
+    bench = bench([offer("a", 1), offer("b", 1)])
+
+    def behave(job):
+        return passes(job) | {"fingerprint": f"build-{bench.fleet.running[job.attempt][0]}"}
+
+    result = bench.finish(bench.submit(), behave)
+    assert (result.verdict, set(result.fingerprints.values())) == ("pass", {"build-a", "build-b"})
+    assert "was left out of the" in result.warnings[-1]
 
 
 def test_a_worker_with_another_build_is_barred_and_the_others_finish(bench):
@@ -312,11 +347,11 @@ class TestMaxCost:
     def test_allowances_never_exceed_what_is_left(self, bench):
         bench = bench([offer("a", 8)])
         run = bench.submit(small_plan(cases=4, model=PRICED), max_cost=10)
-        assert [job.allowance for job in bench.jobs] == [10]
+        assert [job.allowance for job in bench.jobs] == [1.25]
         spent = 0
         while bench.jobs:
             assert spent + sum(job.allowance for job in bench.jobs) <= 10
-            assert min(job.allowance for job in bench.jobs) >= 2
+            assert not spent or min(job.allowance for job in bench.jobs) >= 2
             spent += len(bench.jobs)
             bench.wave(lambda job: passes(job) | {"spent": 1})
         result = bench.runs.result(run)
@@ -328,20 +363,25 @@ class TestMaxCost:
         assert len(bench.jobs) == 8
         assert bench.finish(run, lambda job: passes(job) | {"spent": 1}).totals.cost == 40
 
-    def test_a_lost_attempt_is_charged_until_it_reports(self, bench):
+    def test_a_lost_attempt_keeps_its_allowance_until_it_reports(self, bench):
         bench = bench([offer("a", 1)])
-        bench.submit(small_plan(model=PRICED), max_cost=10)
-        bench.wave(lambda job: passes(job) | {"spent": 1})
+        run = bench.submit(small_plan(model=PRICED), max_cost=8)
+        bench.wave(lambda job: passes(job) | {"spent": 2})
         (lost,) = bench.jobs
+        assert lost.allowance == 4
         bench.lose(lost)
         bench.loop.step()
-        assert bench.jobs[0].allowance == 8
-        bench.report(lost, spent=0.25)
-        bench.wave()
-        assert bench.jobs[0].allowance == 8.75
+        assert "$2 is spent, lost attempts may have spent $4 more" in bench.runs.result(run).summary
 
-    def test_nothing_starts_after_an_attempt_ran_out(self, bench):
+        bench.report(lost, spent=1)
+        bench.loop.step()
+        bench.runs.resume(run, None, None)
+        bench.loop.step()
+        assert bench.jobs[0].allowance == 4
+
+    def test_an_attempt_that_ran_out_gets_twice_as_much_while_there_is_money(self, bench):
         bench = bench()
-        run = bench.submit(small_plan(model=PRICED), max_cost=10)
-        result = bench.finish(run, lambda job: fault("out_of_budget") | {"spent": 0.1})
-        assert (result.verdict, result.totals.attempts) == ("inconclusive", 1)
+        run = bench.submit(small_plan(model=PRICED), max_cost=8)
+        result = bench.finish(run, lambda job: fault("out_of_budget") | {"spent": job.allowance})
+        assert [job.allowance for _, job in bench.fleet.sent] == [1, 2, 4]
+        assert (result.verdict, result.totals.cost) == ("inconclusive", 7)

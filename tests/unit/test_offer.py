@@ -52,6 +52,11 @@ def test_a_provider_is_matched_whole():
     assert worker.refusal(small_plan(providers=[{"base_url": OTHER}]), "candidate")
 
 
+def test_a_limit_of_zero_does_not_slip_under_the_ceiling():
+    worker = offer("w", permissions=Permissions())
+    assert "memory limit" in worker.refusal(small_plan(sandbox={"memory": 0}), "candidate")
+
+
 def test_a_worker_of_another_protocol_gets_nothing():
     assert "9.0" in offer("w", protocol=2, release="9.0").refusal(small_plan(), "candidate")
 

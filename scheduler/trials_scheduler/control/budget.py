@@ -7,6 +7,8 @@ from trials_shared.version import ModelMode
 
 HEADROOM = 2
 """An allowance is at least this many times the dearest attempt, so that few are cut short."""
+MIN_SHARES = 8
+"""A lost attempt keeps its allowance, so even a lone one gets only this share of what is left."""
 
 
 def unpriced(plan: Plan) -> list[str]:
@@ -27,39 +29,43 @@ class Budget:
     def __init__(self, cap: float | None) -> None:
         self.cap = cap
         self.spent = 0.0
-        self.overdrawn = False
-        """An attempt has used its allowance up."""
         self._dearest = 0.0
         self._cost_is_known = False
-        self._reserved: dict[str, float] = {}
-        self._unreported: set[str] = set()
+        self._running: set[str] = set()
+        self._allowances: dict[str, float] = {}
+        """Of the attempts that have not reported. One that is lost may have spent all of it."""
+
+    @property
+    def reserved(self) -> float:
+        return sum(self._allowances.values())
 
     def record(self, attempt: Attempt) -> None:
         """Take in an attempt's start, its end or its late report."""
-        if attempt.state is AttemptState.RUNNING:
-            self._reserved[attempt.id] = attempt.allowance or 0
+        result = attempt.result
+        if result is None:
+            self._running.add(attempt.id)
+        else:
+            self._running.discard(attempt.id)
+        if result is None or not attempt.reported:
+            self._allowances[attempt.id] = attempt.allowance or 0
             return
-        was_running = self._reserved.pop(attempt.id, None) is not None
-        if not (attempt.reported and attempt.result):
-            self._unreported.add(attempt.id)
-            return
-        self._unreported.discard(attempt.id)
-        self.spent += attempt.result.spent
-        self._dearest = max(self._dearest, attempt.result.spent)
+        self._allowances.pop(attempt.id, None)
+        self.spent += result.spent
+        ran_out = result.fault is not None and result.fault.kind is FaultKind.OUT_OF_BUDGET
+        self._dearest = max(self._dearest, result.spent, ran_out * (attempt.allowance or 0))
         self._cost_is_known |= attempt.state is AttemptState.COUNTED
-        if was_running and attempt.result.fault:
-            self.overdrawn |= attempt.result.fault.kind is FaultKind.OUT_OF_BUDGET
 
     def affords_another(self) -> bool:
         return self.cap is None or self.allowance(slots=1) is not None
 
     def allowance(self, slots: int) -> float | None:
         """For one more attempt, when `slots` could run at once. None without cap or money."""
-        if self.cap is None or self.overdrawn or (self._reserved and not self._cost_is_known):
+        if self.cap is None or (self._running and not self._cost_is_known):
             return None
-        left = self.cap - self.spent - len(self._unreported) * self._dearest
-        free = left - sum(self._reserved.values())
+        left = self.cap - self.spent
+        free = left - self.reserved
         least = HEADROOM * self._dearest
-        if free <= 0 or free < least:
+        if free < max(least, self.cap * 1e-9):
             return None
-        return min(free, max(least, left / slots)) if self._cost_is_known else free
+        shares = max(MIN_SHARES, slots) if self._cost_is_known else MIN_SHARES
+        return min(free, max(least, left / shares))

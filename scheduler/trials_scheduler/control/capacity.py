@@ -26,8 +26,12 @@ class Capacity:
         rooms = [room for url, room in self._provider_room.items() if url in providers]
         return max(0, min([free, *rooms]))
 
-    def choose(self, workers: Collection[str], providers: Collection[str]) -> str | None:
-        """The least loaded of these workers, if one of them could take such a trial."""
+    def choose(
+        self, workers: Collection[str], providers: Collection[str], preferred: str | None
+    ) -> str | None:
+        """The preferred or else the least loaded of these workers, if one could take the trial."""
         if not self.idle(workers, providers):
             return None
+        if preferred and preferred in workers and self._free[preferred] > 0:
+            return preferred
         return max(workers, key=lambda worker: self._free[worker] / max(1, self._slots[worker]))

@@ -1,5 +1,6 @@
 """A run that the loop is driving: what it starts next, and when it is over."""
 
+import random
 import secrets
 import time
 from dataclasses import replace
@@ -10,6 +11,7 @@ from trials_scheduler.control.routing import Routing
 from trials_scheduler.store.records import Attempt, StoredRun
 from trials_shared.jobs import Job
 from trials_shared.offer import Offer
+from trials_shared.plan import Slot
 
 
 class LiveRun:
@@ -24,6 +26,8 @@ class LiveRun:
         self.last_start = 0.0
         self._adopted = time.monotonic()
         self._routing = Routing(ledger)
+        self._coin = random.Random(ledger.plan.seed)
+        self._last: Attempt | None = None
         self._reported: object = None
 
     def survey(self, offers: list[Offer], outage: str | None, patience: float) -> None:
@@ -45,13 +49,15 @@ class LiveRun:
         attempt = self._place(capacity, slots)
         if attempt is None and self._may_open_more(slots):
             if idle := max(capacity.idle(servers[arm], self.providers[arm]) for arm in servers):
-                ledger.open += ledger.gate.next_slots(idle)
+                # In a fixed order, one arm would always get the quicker host or the warm cache.
+                pair = ledger.gate.next_slots(idle)
+                ledger.open += self._coin.sample(pair, len(pair))
             attempt = self._place(capacity, slots)
         if attempt is None:
             return None
         ledger.start(attempt)
         capacity.take(attempt.worker, self.providers[attempt.slot.arm])
-        self.last_start = time.monotonic()
+        self._last, self.last_start = attempt, time.monotonic()
         return attempt, Job(
             attempt=attempt.id,
             run=self.id,
@@ -62,10 +68,16 @@ class LiveRun:
 
     def _place(self, capacity: Capacity, slots: int) -> Attempt | None:
         for slot in self.ledger.open:
-            if worker := capacity.choose(self._routing.suited(slot), self.providers[slot.arm]):
+            suited = self._routing.suited(slot)
+            if worker := capacity.choose(suited, self.providers[slot.arm], self._partner(slot)):
                 name = f"{self.id}-{secrets.token_hex(6)}"
                 return Attempt(name, self.id, slot, worker, self.ledger.budget.allowance(slots))
         return None
+
+    def _partner(self, slot: Slot) -> str | None:
+        """The worker that has just been given the other half of this pair."""
+        last = self._last
+        return last.worker if last and last.slot._replace(arm=slot.arm) == slot else None
 
     def _may_open_more(self, slots: int) -> bool:
         """Half a pair holds the next pair up. Retries that wait for a certain worker do not."""

@@ -24,7 +24,8 @@ def final_result(run: StoredRun, ledger: Ledger) -> RunResult:
     assessment = ledger.gate.assess()
     fatal = ledger.troubles.fatal
     gave_up = any(finding.rule is Rule.INFRASTRUCTURE for finding in assessment.findings)
-    if assessment.verdict is not Verdict.INCONCLUSIVE and not gave_up:
+    is_open = assessment.verdict is Verdict.INCONCLUSIVE
+    if not (is_open or (assessment.verdict is Verdict.ERROR and gave_up)):
         if fatal:
             warnings = [*assessment.warnings, f"The run ended early: {fatal}"]
             assessment = assessment.model_copy(update={"warnings": warnings})
@@ -60,10 +61,11 @@ def _as_error(assessment: Assessment, run: StoredRun, cause: str) -> Assessment:
 
 def _as_out_of_money(assessment: Assessment, run: StoredRun, ledger: Ledger) -> Assessment:
     budget = ledger.budget
+    lost = f"lost attempts may have spent ${budget.reserved:.4g} more, " if budget.reserved else ""
     return assessment.model_copy(
         update={
             "summary": f"--max-cost {budget.cap:g} came before the evidence: "
-            f"${budget.spent:.4g} is spent, and too little is left for another trial.",
+            f"${budget.spent:.4g} is spent, {lost}and too little is left for another trial.",
             "next_step": f"Allow more with `hermes-trials resume {run.id} --max-cost USD`.",
         }
     )
@@ -72,6 +74,8 @@ def _as_out_of_money(assessment: Assessment, run: StoredRun, ledger: Ledger) -> 
 def _described(run: StoredRun, ledger: Ledger, assessment: Assessment) -> RunResult:
     plan = ledger.plan
     warnings = assessment.warnings
+    if assessment.verdict is not Verdict.ERROR:
+        warnings = [*warnings, *ledger.troubles.bars()]
     losses = ledger.troubles.losses()
     if losses and losses not in [finding.message for finding in assessment.findings]:
         warnings = [*warnings, f"{losses}."]

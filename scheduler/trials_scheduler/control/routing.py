@@ -50,7 +50,7 @@ class Routing:
                 self._unserved = f"no worker can run the {arm} ({reasons})"
 
     def _refusal(self, offer: Offer, arm: Arm) -> str | None:
-        if fault := self._ledger.troubles.barred.get(offer.worker):
+        if fault := self._ledger.troubles.barred.get((offer.worker, arm)):
             return fault.message
         return "it is shutting down" if offer.draining else offer.refusal(self._ledger.plan, arm)
 

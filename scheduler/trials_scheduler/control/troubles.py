@@ -15,8 +15,8 @@ class Troubles:
         self.errors = 0
         self.fatal: str | None = None
         """Why the run cannot go on."""
-        self.barred: dict[str, Fault] = {}
-        """The workers that cannot serve this run."""
+        self.barred: dict[tuple[str, Arm], Fault] = {}
+        """The workers that cannot serve an arm of this run."""
         self.failed_on: defaultdict[Slot, list[str]] = defaultdict(list)
         """For each open trial, the worker of each attempt that cost it a retry."""
         self.lost: dict[Slot, Fault] = {}
@@ -49,7 +49,7 @@ class Troubles:
     def react(self, attempt: Attempt, fault: Fault) -> None:
         """Act on a fault that has just been recorded."""
         if fault.remedy is Remedy.OTHER_WORKER:
-            self.barred[attempt.worker] = fault
+            self.barred[attempt.worker, attempt.slot.arm] = fault
         elif fault.remedy is Remedy.END_RUN or self._provider_stays_down(attempt.slot, fault):
             self.fatal = self.fatal or fault.message
         elif attempt.state is AttemptState.LOST and (scope := self._never_runs(attempt.slot)):
@@ -77,6 +77,12 @@ class Troubles:
         lost = sum(slot.case == case for slot in self.lost)
         finished = sum(self._results[case, arm] for arm in Arm)
         return lost > 0 and lost >= TOLERABLE_LOSS * (lost + finished)
+
+    def bars(self) -> list[str]:
+        return [
+            f"The worker {worker} was left out of the {arm}: {fault.message}"
+            for (worker, arm), fault in self.barred.items()
+        ]
 
     def losses(self) -> str | None:
         """The trials lost for good, in words."""
