@@ -9,7 +9,7 @@ from tests.support.cli import EXAMPLES, hermes_trials
 from tests.support.fleets import Fleet
 from tests.support.light_agent import light_agent
 from tests.support.needs import need_docker
-from tests.support.provider import KEY, Provider, refuse
+from tests.support.provider import KEY, Provider, Say
 from tests.support.services import RedisServer, eventually
 
 pytestmark = pytest.mark.xdist_group("fleet")
@@ -54,9 +54,7 @@ def test_both_workers_find_the_regression_between_two_releases_of_hermes(fleet):
 
 
 def test_the_operators_key_is_used_and_stays_on_its_worker(fleet, tmp_path):
-    replies = [refuse(429, f"slow down, {KEY}")]
-    answer = fleet.provider.answer
-    fleet.provider.answer = lambda seen: replies.pop() if replies else answer(seen)
+    fleet.provider.answer = lambda _: Say(f"Your key is {KEY}")
     model = {"name": "m", "base_url": fleet.provider.url, "api_key_env": "HERMES_TRIALS_TOKEN"}
     done = hermes_trials(*submission(tmp_path, light_agent(model)), "--json", "-", env=fleet.env)
     assert done.returncode == 0, done.stderr
@@ -68,7 +66,7 @@ def test_the_operators_key_is_used_and_stays_on_its_worker(fleet, tmp_path):
     }
     files = [path for root in (fleet.folder, fleet.redis.folder) for path in root.rglob("*")]
     written = b"".join(path.read_bytes() for path in files if path.is_file())
-    assert b"slow down" in written
+    assert b"Your key is" in written
     assert KEY.encode() not in written
     assert fleet.token.encode() not in written
 

@@ -43,7 +43,7 @@ def flower(
             "--enable_events=false",
             "--purge_offline_workers=300",
             "--max_tasks=20000",
-            "--tasks_columns=args,state,result,started,runtime,worker",
+            "--tasks_columns=args,state,result,received,runtime,worker",
             "--task_runtime_metric_buckets=1,5,15,30,60,120,300,600,1800,3600,inf",
         ]
     )
