@@ -2,14 +2,13 @@
 
 import json
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from tests.support.cli import hermes_trials
 from tests.support.documents import Folder
+from tests.support.provider import Provider, Say
 from trials_shared.settings import Settings
 from trials_shared.version import Version
 from trials_worker.sandboxes.processes import ProcessSandboxes
@@ -18,36 +17,15 @@ KEY = "canary-of-the-model"
 FROM_THE_PROFILE = ["You are Quill.", "Settle refunds by the book", "Prefers tea"]
 
 
-class Echo(BaseHTTPRequestHandler):
-    """Answers with those marks of the profile that are in the prompt. It refuses all else."""
-
-    def do_POST(self):
-        request = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        if self.path != "/v1/chat/completions" or KEY not in self.headers["Authorization"]:
-            return self.send_error(404)
-        seen = " ".join(mark for mark in FROM_THE_PROFILE if mark in request)
-        streamed = json.loads(request).get("stream")
-        message = {"role": "assistant", "content": f"Seen: {seen}"}
-        choice = {"index": 0, "delta" if streamed else "message": message, "finish_reason": "stop"}
-        reply = json.dumps({"id": "1", "model": "m", "choices": [choice]})
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
-        self.end_headers()
-        return self.wfile.write((f"data: {reply}\n\ndata: [DONE]\n\n" if streamed else reply).encode())
-
-    def do_GET(self):
-        self.send_error(404)
-
-    def log_message(self, *arguments):
-        pass
+def echo_the_profile(seen):
+    marks = (mark for mark in FROM_THE_PROFILE if mark in json.dumps(seen.body))
+    return Say(f"Seen: {' '.join(marks)}")
 
 
 @pytest.fixture
 def provider():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Echo) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with Provider(echo_the_profile, key=KEY) as running:
+        yield running.origin
 
 
 def test_a_snapshot_survives_use_and_a_backup_and_runs_as_written(tmp_path, provider):
