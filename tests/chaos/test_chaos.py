@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, suppress
 import docker
 import pytest
 
-from tests.support.chaos import Host, Run
+from tests.support.chaos import FULL, Host, Run
 from tests.support.fleets import Fleet, peak_memory
 from tests.support.needs import lacking, need_docker, need_program
 from tests.support.services import PostgresServer, RedisServer, eventually
@@ -54,6 +54,12 @@ def fleet(services):
 @pytest.fixture
 def start(fleet, host, tmp_path):
     return lambda **options: Run(fleet, host, tmp_path, **options)
+
+
+def full_only(test):
+    """For those that start so many processes that the short version would not be short."""
+    test.__test__ = FULL
+    return test
 
 
 def faults(run, attempts):
@@ -154,6 +160,7 @@ def test_an_image_that_cannot_start_ends_the_run(fleet, host, start):
     assert max(map(slots.count, slots)) <= 1 + MAX_RETRIES
 
 
+@full_only
 def test_a_job_kills_its_worker_each_time(fleet, start):
     script = "test $MOOD = ok || sleep 60; echo ok"
     slow = {"id": "poison", "input": script, "trials": 1, "deterministic": True}
@@ -219,6 +226,7 @@ def namespaces():
         yield core, edge
 
 
+@full_only
 def test_a_worker_is_cut_off_and_let_back(namespaces, host, tmp_path):
     core, edge = namespaces
     inside = {"host": "10.77.0.1", "prefix": ("ip", "netns", "exec", core)}
