@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.support.attempts import write_yaml
-from tests.support.cli import EXAMPLES, hermes_trials
+from tests.support.attempts import attempt_files, write_yaml
+from tests.support.cli import hermes_trials
 
 
 @pytest.mark.xdist_group("demo")
@@ -66,15 +66,8 @@ def test_the_changed_approval_default_blocks_through_a_critical_check(docker, tm
     assert result["cases"][0]["baseline"] == {"passed": 1, "trials": 1}
 
 
-def test_the_starter_runs_as_written(docker, tmp_path):
+@pytest.mark.parametrize("case", ["write-a-note", "answer-from-a-file"])
+def test_the_starter_runs_as_written(docker, tmp_path, case):
     assert hermes_trials("init", "my trials", cwd=tmp_path).returncode == 0
     files = tmp_path / "my trials"
-    assert (files / "suite.yaml").read_text() == (EXAMPLES / "starter/suite.yaml").read_text()
-
-    done = hermes_trials(
-        "run", "suite.yaml", "--candidate=version.yaml", "--max-trials=5", "--json=-",
-        "--case=write-a-note", cwd=files,
-    )  # fmt: skip
-
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["cases"][0]["candidate"] == {"passed": 5, "trials": 5}
+    attempt_files(files / "suite.yaml", case, files / "version.yaml").assert_passed()

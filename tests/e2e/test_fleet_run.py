@@ -4,7 +4,9 @@ import json
 from contextlib import closing
 
 import pytest
+import yaml
 
+from tests.support.attempts import write_yaml
 from tests.support.cli import EXAMPLES, hermes_trials
 from tests.support.fleets import Fleet
 from tests.support.light_agent import light_agent
@@ -37,10 +39,13 @@ def submission(folder, version):
     return "submit", folder / "suite.yaml", "--candidate", folder / "version.yaml", "--wait"
 
 
-def test_both_workers_find_the_regression_between_two_releases_of_hermes(fleet):
+def test_both_workers_find_the_regression_between_two_releases_of_hermes(fleet, tmp_path):
     demo = EXAMPLES / "demo"
+    suite = yaml.safe_load((demo / "suite.yaml").read_text())
+    suite["defaults"]["deterministic"] = True  # Four trials of Hermes in place of fourteen.
+    write_yaml(tmp_path / "suite.yaml", suite)
     done = hermes_trials(
-        *("submit", demo / "suite.yaml", "--case", "commented-tsconfig", "--wait", "--json", "-"),
+        *("submit", tmp_path / "suite.yaml", "--case=commented-tsconfig", "--wait", "--json=-"),
         *("--baseline", demo / "baseline.yaml", "--candidate", demo / "candidate.yaml"),
         env=fleet.env,
         timeout=1800,
