@@ -8,6 +8,7 @@ from hermes_trials.backends.backend import Backend
 from hermes_trials.terminal.progress import progress_display
 from hermes_trials.terminal.text import console, plain
 from trials_scheduler.gate.forecast import cap_warnings
+from trials_scheduler.gate.words.phrases import counted
 from trials_shared.plan import Plan
 from trials_shared.rules import Caps
 from trials_shared.verdict import RunResult
@@ -15,7 +16,7 @@ from trials_shared.verdict import RunResult
 
 def start(backend: Backend, plan: Plan, caps: Caps) -> str:
     run = backend.submit(plan, caps)
-    cases = f"{len(plan.suite.cases)} case{'s' * (len(plan.suite.cases) != 1)}"
+    cases = counted(len(plan.suite.cases), "case")
     arms = " against ".join(version.name for version in reversed(plan.arms.values()))
     say(f"Run {run}: {plan.suite.name}, {cases} at the {plan.rules.level} level, {arms}")
     for warning in cap_warnings(plan, caps):

@@ -11,6 +11,7 @@ from hermes_trials.preflight import variables_needed
 from hermes_trials.terminal.text import plain
 from trials_scheduler.gate.forecast import forecast
 from trials_scheduler.gate.levels import settle
+from trials_scheduler.gate.words.phrases import counted
 from trials_shared.errors import InputError
 from trials_shared.manifest import changes
 from trials_shared.plan import Plan
@@ -28,7 +29,7 @@ def needs_view(loaded: LoadedSuite, versions: Sequence[Version]) -> Group:
     arms = versions or [Version(name="")]
     plan = Plan(suite=suite, baseline=arms[0], candidate=arms[-1])
     checks = sum(len(case.checks) for case in suite.cases)
-    lines = [f"✓ {suite.name}: {len(suite.cases)} cases, {checks} checks"]
+    lines = [f"✓ {suite.name}: {counted(len(suite.cases), 'case')}, {counted(checks, 'check')}"]
     lines += [f"✓ {version.name}: {_agent(version)}, {_model(version)}" for version in versions]
     if len(versions) > 1:
         surfaces = [change.surface for change in changes(versions[0], versions[-1])]

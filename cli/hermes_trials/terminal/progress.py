@@ -12,6 +12,7 @@ from rich.table import Table
 
 from hermes_trials.terminal.text import console, plain
 from hermes_trials.terminal.verdict import STATUS_STYLES, status_text, tally_text
+from trials_scheduler.gate.words.phrases import counted
 from trials_shared.runs import Progress
 from trials_shared.verdict import CaseStatus
 
@@ -61,12 +62,12 @@ class _Lines:
 def _counts(progress: Progress) -> str:
     settled = sum(case.status is not CaseStatus.UNDECIDED for case in progress.cases)
     parts = [
-        f"{progress.trials} trial{'s' * (progress.trials != 1)} done",
+        f"{counted(progress.trials, 'trial')} done",
         f"{progress.running} running",
-        f"{settled} of {len(progress.cases)} cases settled",
+        f"{settled} of {counted(len(progress.cases), 'case')} settled",
     ]
     if progress.infrastructure_errors:
-        parts.append(f"{progress.infrastructure_errors} infrastructure errors")
+        parts.append(counted(progress.infrastructure_errors, "infrastructure error"))
     if progress.spent:
         parts.append(f"${progress.spent:.2f} spent")
     return ", ".join(parts)

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hermes_trials.terminal.text import plain
+from trials_scheduler.gate.words.phrases import counted
 from trials_shared.plan import Arm
 from trials_shared.verdict import CaseResult, CaseStatus, Change, Ratio, RunResult, Tally, Verdict
 
@@ -105,7 +106,7 @@ def _findings(result: RunResult) -> Iterator[RenderableType]:
 def _failures(case: CaseResult) -> Iterator[tuple[Text, Text]]:
     candidates = [failure for failure in case.failures if failure.arm is Arm.CANDIDATE]
     for failure in (candidates or case.failures)[:MAX_FAILURES]:
-        trials = f"{failure.count} {failure.arm} trial{'s' * (failure.count != 1)}"
+        trials = counted(failure.count, f"{failure.arm} trial")
         heading = "Failed check" if failure.check else "Cut short"
         what = failure.check or failure.ending.replace("_", " ")
         yield from _listed(heading, [f"{what}  (in {trials})", failure.reason])
@@ -119,7 +120,7 @@ def _conclusions(result: RunResult) -> Iterator[tuple[Text, Text]]:
     yield from _listed(
         "Critical",
         [
-            f"{check.case}: {check.check}, exercised by {check.exercised} candidate trials"
+            f"{check.case}: {check.check}, exercised by {counted(check.exercised, 'trial')}"
             for check in result.critical_checks
         ],
     )
@@ -143,9 +144,9 @@ def _ratio(ratio: Ratio) -> str:
 
 def _totals(result: RunResult) -> str:
     totals = result.totals
-    parts = [f"Run {result.run}", f"{totals.trials} trials in {totals.seconds:.0f} s"]
+    parts = [f"Run {result.run}", f"{counted(totals.trials, 'trial')} in {totals.seconds:.0f} s"]
     if totals.infrastructure_errors:
-        parts.append(f"{totals.infrastructure_errors} infrastructure errors")
+        parts.append(counted(totals.infrastructure_errors, "infrastructure error"))
     if totals.cost:
         parts.append(f"${totals.cost:.4f}" if totals.cost < 1 else f"${totals.cost:.2f}")
     return " · ".join(parts)
