@@ -1,7 +1,5 @@
 """A version that names an image of its own."""
 
-import io
-import tarfile
 import uuid
 
 import pytest
@@ -13,13 +11,11 @@ from trials_shared.version import Version
 from trials_worker.sandboxes.choice import open_sandboxes
 
 # As the official image is laid out, with a `hermes` that has the later releases' --query-file.
-DOCKERFILE = """
-FROM {base}
-COPY hermes /opt/hermes/.venv/bin/hermes
-ENV PATH=/usr/bin:/bin HERMES_HOME=/opt/data HERMES_WRITE_SAFE_ROOT=/opt/data
-VOLUME /opt/data
-ENTRYPOINT ["false"]
-"""
+LAYOUT = [
+    "ENV PATH=/usr/bin:/bin HERMES_HOME=/opt/data HERMES_WRITE_SAFE_ROOT=/opt/data",
+    "VOLUME /opt/data",
+    'ENTRYPOINT ["false"]',
+]
 LAUNCHER = """#!/opt/hermes/.venv/bin/python
 import sys
 if "--help" in sys.argv:
@@ -35,17 +31,14 @@ main()
 def official_layout(docker):
     with open_sandboxes("docker", Settings(), deployment="tests", owner="images") as sandboxes:
         base = sandboxes.prepare(Version(name="", hermes="0.19.0")).location
-    context = io.BytesIO()
-    with tarfile.open(fileobj=context, mode="w") as archive:
-        for name, text in {"Dockerfile": DOCKERFILE.format(base=base), "hermes": LAUNCHER}.items():
-            entry = tarfile.TarInfo(name)
-            entry.size, entry.mode = len(text), 0o755
-            archive.addfile(entry, io.BytesIO(text.encode()))
-    context.seek(0)
-    images, tag = from_env().images, f"hermes-trials-test:{uuid.uuid4().hex}"
-    images.build(fileobj=context, custom_context=True, tag=tag, forcerm=True)
+    client, tag = from_env(), f"hermes-trials-test:{uuid.uuid4().hex}"
+    replace = ["sh", "-c", 'printf %s "$0" >/opt/hermes/.venv/bin/hermes', LAUNCHER]
+    container = client.containers.run(base, replace, network_mode="none", detach=True)
+    container.wait()
+    container.commit(tag, changes=LAYOUT)
+    container.remove()
     yield tag
-    images.remove(tag)
+    client.images.remove(tag)
 
 
 def test_the_official_layout_runs_and_takes_a_long_message_from_a_file(official_layout, tmp_path):

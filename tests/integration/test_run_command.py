@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import docker
 import pytest
@@ -181,7 +182,7 @@ def test_an_agent_eval_harness_suite_runs_unchanged_on_one_version(arguments, tm
 @pytest.mark.parametrize(
     ("case", "version", "cause"),
     [
-        ({"input": "x" * 2**20, "script": [{"say": "Hi."}]}, {}, "has a message of 1024 KiB"),
+        ({"input_file": "long.txt", "script": [{"say": "Hi."}]}, {}, "has a message of 1024 KiB"),
         ({"input": "Hi."}, {}, "has no `script`"),
         (
             {"cron": "nightly", "script": [{"say": "Hi."}]},
@@ -196,6 +197,7 @@ def test_an_agent_eval_harness_suite_runs_unchanged_on_one_version(arguments, tm
     ],
 )
 def test_a_suite_and_a_version_that_cannot_go_together_are_refused(arguments, case, version, cause):
+    Path("long.txt").write_text("x" * 2**20)
     hermes = {"hermes": "0.19.0", "model": "scripted"} | version
     arguments(hermes, hermes, {"id": "odd", "checks": CASE["checks"]} | case)
     with pytest.raises(api.InputError, match=r"^suite.yaml:2: case odd ") as raised:
