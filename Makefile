@@ -3,6 +3,9 @@ BIN := .venv/bin
 UV := $(BIN)/uv --quiet
 INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt
 
+# Tests start hundreds of processes, and each would compile our source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint chaos calibrate bench drift schemas constraints
 
 demo: .venv/runtime  ## Find a real regression between two releases of Hermes
