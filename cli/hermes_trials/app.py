@@ -10,6 +10,7 @@ import typer
 
 from hermes_trials import commands
 from hermes_trials.exit_codes import ExitCode
+from hermes_trials.help_layout import HeadedGroup
 from hermes_trials.json_option import BareJsonCommand
 from trials_shared.errors import InfrastructureError, InputError
 from trials_shared.text import printable
@@ -29,11 +30,17 @@ def _root(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Is it safe to roll this change to my Hermes agent out? Start with `hermes-trials demo`."""
+    """Is it safe to roll this change to my Hermes agent out? Start with `demo`."""
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(callback=_root, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        cls=HeadedGroup,
+        callback=_root,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
     modules = {
         name: importlib.import_module(f"{commands.__name__}.{name}")
         for _, name, _ in pkgutil.iter_modules(commands.__path__)

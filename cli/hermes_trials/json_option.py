@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperOption
+
+from hermes_trials.help_layout import HeadedCommand
 
 
-class BareJsonCommand(TyperCommand):
+class BareJsonCommand(HeadedCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         options = (it for it in self.params if isinstance(it, TyperOption))
         if any("--json" in it.opts and not it.is_flag for it in options):
