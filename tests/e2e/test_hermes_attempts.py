@@ -56,11 +56,13 @@ def test_failed_calls_count_and_so_do_malformed_ones_that_hermes_never_stores(tm
     ]
 
 
-def test_a_segfault_before_the_first_request_is_infrastructure(tmp_path):
+@pytest.mark.parametrize("model", [{}, {"model": "direct", "sandbox": {"network": True}}])
+def test_a_segfault_before_the_first_request_is_infrastructure(tmp_path, model):
     crash = tmp_path / "profile/plugins/crash"
     write_yaml(crash / "plugin.yaml", {"name": "crash"})
     (crash / "__init__.py").write_text("import ctypes\nctypes.string_at(0)\n")
-    version = HERMES | {"profile": "profile", "config": {"plugins": {"enabled": ["crash"]}}}
+    config = {"plugins": {"enabled": ["crash"]}}
+    version = HERMES | model | {"profile": "profile", "config": config}
     fault = attempt(tmp_path, {"input": "Go.", "script": [{"say": "Hi."}]}, version).result.fault
     assert (fault.kind, fault.remedy) == ("sandbox_lost", "retry")
 

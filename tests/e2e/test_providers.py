@@ -4,11 +4,11 @@ import base64
 import json
 import os
 import re
-import subprocess
 
 import pytest
 
 from tests.support.attempts import attempt, write_yaml
+from tests.support.bare_hermes import bare_hermes
 from tests.support.provider import KEY, Call, Provider, Say, refuse
 from trials_shared.settings import Settings
 from trials_shared.version import Version
@@ -140,13 +140,10 @@ def test_openrouter_gets_the_same_requests_as_without_us(tmp_path, monkeypatch):
             "SSL_CERT_FILE": str(tmp_path / "authority.pem"),
             "REQUESTS_CA_BUNDLE": str(tmp_path / "authority.pem"),
         }
-        subprocess.run(
-            ["hermes", "chat", "-Q", "--yolo", "-t", "terminal", "--query=Go."],
+        bare_hermes(
+            *("chat", "-Q", "--yolo", "-t", "terminal", "--query=Go."),
             env=network | {"PATH": f"{programs}:{os.environ['PATH']}", "HOME": str(alone / "home")},
             cwd=alone / "workspace",
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=True,
         )
         without_us, provider.requests = provider.requests, []
         for name, value in network.items():

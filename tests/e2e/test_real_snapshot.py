@@ -1,11 +1,10 @@
 """A home that real Hermes made and used is snapshotted, and the snapshot is run."""
 
 import json
-import subprocess
-from pathlib import Path
 
 import pytest
 
+from tests.support.bare_hermes import bare_hermes
 from tests.support.cli import hermes_trials
 from tests.support.documents import Folder
 from tests.support.provider import Provider, Say
@@ -28,7 +27,7 @@ def provider():
         yield running.origin
 
 
-def test_a_snapshot_survives_use_and_a_backup_and_runs_as_written(tmp_path, provider):
+def test_a_snapshot_survives_use_and_a_backup_and_runs_as_written(docker, tmp_path, provider):
     folder = Folder(tmp_path)
     programs = ProcessSandboxes(Settings()).prepare(Version(name="v", hermes="0.19.0")).location
     owner = {
@@ -40,15 +39,7 @@ def test_a_snapshot_survives_use_and_a_backup_and_runs_as_written(tmp_path, prov
     def hermes(*arguments):
         # As its proxy, the provider keeps Hermes off every other host.
         proxy = {"HTTPS_PROXY": provider, "HTTP_PROXY": provider, "NO_PROXY": "127.0.0.1"}
-        return subprocess.run(
-            [Path(programs, "hermes"), *arguments],
-            env=owner | proxy,
-            cwd=tmp_path,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            check=True,
-        ).stdout
+        return bare_hermes(*arguments, env=owner | proxy, cwd=tmp_path)
 
     def snapshot(source, name):
         done = hermes_trials("snapshot", source, "-o", name, env=owner, cwd=tmp_path)
@@ -91,7 +82,7 @@ def test_a_snapshot_survives_use_and_a_backup_and_runs_as_written(tmp_path, prov
           - {{id: job, cron: digest, checks: [answer_contains: {FROM_THE_PROFILE[0]}]}}
         """,
     )
-    arguments = ["suite.yaml", "--candidate", "restored/version.yaml", "--sandbox", "process"]
+    arguments = ["suite.yaml", "--candidate", "restored/version.yaml"]
     run = hermes_trials("run", *arguments, "--json", "-", env={"MODEL_API_KEY": KEY}, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
     assert [case["candidate"]["passed"] for case in json.loads(run.stdout)["cases"]] == [1, 1]

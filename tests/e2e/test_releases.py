@@ -20,8 +20,9 @@ CLAIMED = [
     *("0.13.0", "0.14.0", "0.15.0", "0.15.1", "0.15.2", "0.16.0", "0.17.0"),
     *("0.18.0", "0.18.1", "0.18.2", "0.19.0"),
 ]
+FULL = os.environ.get("DRIFT") == "full"
 # The other end-to-end tests use the last two. 0.17.0 has the old MCP names and needs a cron tick.
-RELEASES = CLAIMED if os.environ.get("DRIFT") == "full" else ["0.17.0"]
+RELEASES = CLAIMED if FULL else ["0.17.0"]
 FLAGS = ["-Q", "--yolo", "--toolsets", "--skills", "--resume", "--query"]
 SUPPORT = EXAMPLES / "support"
 
@@ -63,7 +64,8 @@ def test_the_release_runs_a_cron_job(release):
     support_case("morning-report", release).assert_passed()
 
 
-def test_hermes_from_a_git_ref(tmp_path, monkeypatch):
+@pytest.mark.parametrize("sandbox", ["process", "docker"] if FULL else ["process"])
+def test_hermes_from_a_git_ref(tmp_path, monkeypatch, sandbox):
     repository = checkout_of("0.19.0", tmp_path / "repository")
     monkeypatch.setenv("HERMES_TRIALS_CACHE", str(tmp_path / "cache"))
     version = {
@@ -72,11 +74,15 @@ def test_hermes_from_a_git_ref(tmp_path, monkeypatch):
         "model": "scripted",
     }
     case = {
-        "run": "hermes chat -Q -t file -q Hi && python3 -c 'import humanize, hermes_fork'",
+        "input": "Hi",
+        "toolsets": ["file"],
         "script": [{"say": "Hello from the fork."}],
-        "checks": [{"answer_contains": "Hello from the fork."}],
+        "checks": [
+            {"answer_contains": "Hello from the fork."},
+            {"command": "python3 -c 'import humanize, hermes_fork'"},
+        ],
     }
-    attempt(tmp_path, case, version, sandbox="process").assert_passed()
+    attempt(tmp_path, case, version, sandbox=sandbox).assert_passed()
 
 
 def checkout_of(release, folder):

@@ -88,12 +88,10 @@ class HermesAgent:
         stage, exchanges = self._stage, self._stage.gateway.wire.exchanges
         requests_before = len(exchanges)
         execution = stage.perform(argv)
-        # On a busy host Hermes now and then dies in libc while its start-up threads race. Before
-        # its first request that is nothing the agent did.
-        if (
-            execution.exit_code == _SEGFAULT
-            and stage.main_route
-            and len(exchanges) == requests_before
+        # Hermes now and then dies in libc while its start-up threads race. Before its first
+        # request that is nothing the agent did. Without a wire, its database has to tell.
+        if execution.exit_code == _SEGFAULT and not (
+            exchanges[requests_before:] if stage.main_route else self._recorder.has_new_messages()
         ):
             raise FaultError(FaultKind.SANDBOX_LOST, "Hermes crashed with SIGSEGV as it started")
         return execution

@@ -37,14 +37,11 @@ class Recorder:
             self._inputs
         )
         self._inputs.append(text)
-        self._fetch(*_DATABASE, _LOG)
-        with tempfile.TemporaryDirectory() as folder:
-            for name in self._files.keys() & _DATABASE:
-                Path(folder, name).write_bytes(self._files[name])
-            try:
-                self._state = read_state(Path(folder, "state.db"))
-            except sqlite3.Error:
-                return  # Hermes never got to write it, or the agent broke it.
+        self._state = self._latest_state()
+
+    def has_new_messages(self) -> bool:
+        """Whether Hermes has stored any since the last turn was recorded."""
+        return self._latest_state().rows != self._state.rows
 
     def record_cron(self, text: str, job_id: str) -> None:
         self.record_turn(text)
@@ -110,6 +107,16 @@ class Recorder:
             ]
             files["messages.json"] = json.dumps(rows).encode()
         return {f"hermes/{name}": content for name, content in files.items()}
+
+    def _latest_state(self) -> State:
+        self._fetch(*_DATABASE, _LOG)
+        with tempfile.TemporaryDirectory() as folder:
+            for name in self._files.keys() & _DATABASE:
+                Path(folder, name).write_bytes(self._files[name])
+            try:
+                return read_state(Path(folder, "state.db"))
+            except sqlite3.Error:
+                return self._state  # Hermes never got to write it, or the agent broke it.
 
     def _fetch(self, *names: str) -> None:
         for name in names:
