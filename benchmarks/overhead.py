@@ -33,8 +33,7 @@ def median_seconds(contenders: Contenders, repeats: int) -> dict[str, float]:
             started = time.perf_counter()
             contender()
             seconds[name].append(time.perf_counter() - started)
-    for name, times in seconds.items():
-        print(f"  {name:<20}", *(f"{each:8.2f} s" for each in times), flush=True)
+        print(" ", ", ".join(f"{name} {it[-1]:.2f} s" for name, it in seconds.items()), flush=True)
     return {name: statistics.median(times) for name, times in seconds.items()}
 
 

@@ -50,11 +50,13 @@ def hermes_workload(folder: Path) -> Iterator[Workload]:
         model = {"default": "m", "provider": "custom", "base_url": provider.url}
         config = OVERLAY | {"model": model | {"api_key": "not-needed", "context_length": 128_000}}
         # The provider is no proxy, so Hermes's look for updates fails at once, as it does with us.
+        # When Hermes segfaults in starting (139) it is tried again, also as with us.
         script = f"""
             export HERMES_HOME=/tmp/home HTTPS_PROXY={provider.origin} NO_PROXY=127.0.0.1
             mkdir /tmp/home /tmp/work && cd /tmp/work
             echo {shlex.quote(json.dumps(config))} >/tmp/home/config.yaml
-            hermes chat -Q --yolo -t terminal --query='{TASK}' </dev/null
+            until hermes chat -Q --yolo -t terminal --query='{TASK}' </dev/null; [ $? != 139 ]
+            do :; done
             test -e out.txt
         """
         yield Workload(folder, 40, image, script)
