@@ -1,6 +1,8 @@
 """The Docker sandbox: one locked-down, disposable container for each attempt."""
 
 import contextlib
+import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -32,6 +34,8 @@ class DockerSandboxes:
         self._client = connect()
         self._images = Images(self._client, settings)
         self._deployment, self._owner = deployment, owner
+        # Starts that share the cores all finish late and together, and then do so in every wave.
+        self._starting = threading.Semaphore(max(1, (os.cpu_count() or 1) // 2))
 
     def prepare(self, version: Version) -> Runtime:
         return self._images.prepare(version)
@@ -40,12 +44,13 @@ class DockerSandboxes:
     def start(self, runtime: Runtime, spec: SandboxSpec, attempt: str) -> Iterator[Sandbox]:
         with contextlib.ExitStack() as stack, contextlib.ExitStack() as unless_started:
             try:
-                container = self._create(runtime, spec, attempt)
-                unless_started.callback(self._remove, container)
-                streams = Attachment(self._client, container)
-                # The relay ends with its stdin, and the engine then removes the container.
-                stack.callback(streams.close)
-                self._client.api.start(container)
+                with self._starting:
+                    container = self._create(runtime, spec, attempt)
+                    unless_started.callback(self._remove, container)
+                    streams = Attachment(self._client, container)
+                    # The relay ends with its stdin, and the engine then removes the container.
+                    stack.callback(streams.close)
+                    self._client.api.start(container)
             except ENGINE_ERRORS as error:
                 message = f"the container did not start: {explain(error)}"
                 raise FaultError(FaultKind.SANDBOX_LOST, message) from error
