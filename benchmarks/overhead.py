@@ -79,8 +79,8 @@ def main() -> None:
         for name, contender, against, most in TARGETS:
             if name == measure and against in seconds:
                 ratio = seconds[contender] / seconds[against]
-                target = f"{'met' if ratio <= most else 'MISSED'}: at most {most:.2f}"
-                print(f"  {contender} ÷ {against} = {ratio:.2f} ({target})", flush=True)
+                target = f"{'met' if ratio <= most else 'MISSED'}: at most {most:.3f}"
+                print(f"  {contender} ÷ {against} = {ratio:.3f} ({target})", flush=True)
 
 
 if __name__ == "__main__":
