@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -7,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import provider
-from trials_shared.providers import Api, Usage
+from trials_shared.providers import Api, Provider, Usage
 from trials_shared.suite import Case, MockTool
 from trials_shared.version import ToolSchema
 from trials_worker.gateway.dialects import chat
 from trials_worker.gateway.dialects.dialect import events_in
 from trials_worker.gateway.mock_tools import MockServer
-from trials_worker.gateway.routes import DIALECTS
+from trials_worker.gateway.routes import DIALECTS, Route
 from trials_worker.gateway.scripted import ScriptedModel
 from trials_worker.lenient_json import parse
 
@@ -105,3 +106,13 @@ def test_a_mock_gives_the_first_matching_reply_and_lists_the_versions_schemas():
     assert (json.loads(found["content"][0]["text"]), found["isError"]) == ({"ok": 1}, False)
     assert missed["isError"]
     assert [tool["description"] for tool in ask("tools/list")["tools"]] == ["new"]
+
+
+@pytest.mark.parametrize("providers_port", [8000, 40001])
+def test_a_route_holds_also_when_the_sandbox_drew_the_providers_own_port(providers_port):
+    base = f"http://127.0.0.1:{providers_port}/v1"
+    upstream = SimpleNamespace(provider=Provider(base_url=base))
+    route = Route(upstream, "http://127.0.0.1:40001/providers/0")
+    asked = f"{route.url}/chat/completions"
+    assert route.endpoint(asked) == "/chat/completions"
+    assert route.outside(asked) == f"{base}/chat/completions"

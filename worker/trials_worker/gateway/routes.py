@@ -44,7 +44,8 @@ class Route:
 
     def endpoint(self, url: str) -> str | None:
         """What follows the provider's base in `url`, with or without a `/v1` between them."""
-        for base in (self.provider.base_url, self.local_url):
+        # Ours comes first: a container may draw the very port of a provider on the host's loopback.
+        for base in (self.local_url, self.provider.base_url):
             root = _without_default_port(base).removesuffix("/v1")
             if url.startswith(f"{root}/"):
                 return url.removeprefix(root).removeprefix("/v1")
