@@ -26,10 +26,11 @@ chaos: .venv/dev  ## Every fault of the fleet, with 300 trials each
 calibrate: .venv/dev  ## The gate's error rates, by simulation
 	$(BIN)/python -m benchmarks.calibrate
 
+# The overhead goes last, since a missed target there ends the recipe.
 bench: .venv/dev  ## Speed and scale, as ratios
-	$(BIN)/python -m benchmarks.overhead
 	$(BIN)/python -m benchmarks.server_scale
 	$(BIN)/python -m benchmarks.report_size
+	$(BIN)/python -m benchmarks.overhead
 
 drift: .venv/dev  ## What we rely on, in every release of Hermes that the docs claim
 	DRIFT=full $(BIN)/pytest tests/e2e/test_releases.py

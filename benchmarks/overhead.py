@@ -1,4 +1,4 @@
-"""What hermes-trials adds to a trial, against a bare loop and Harbor."""
+"""What hermes-trials adds to a trial, against a bare loop and Harbor. Exits 1 on a miss."""
 
 import argparse
 import statistics
@@ -71,6 +71,7 @@ def main() -> None:
     parser.add_argument("--only", choices=MEASURES, action="append")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
+    missed = False
     for measure in arguments.only or MEASURES:
         print(measure, flush=True)
         with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
@@ -79,8 +80,10 @@ def main() -> None:
         for name, contender, against, most in TARGETS:
             if name == measure and against in seconds:
                 ratio = seconds[contender] / seconds[against]
+                missed |= ratio > most
                 target = f"{'met' if ratio <= most else 'MISSED'}: at most {most:.3f}"
                 print(f"  {contender} ÷ {against} = {ratio:.3f} ({target})", flush=True)
+    sys.exit(missed)
 
 
 if __name__ == "__main__":
